@@ -1,0 +1,1 @@
+"""The oximeter, the breathing belt and the cuff: decoders, ports and simulators."""

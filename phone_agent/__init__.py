@@ -1,0 +1,1 @@
+"""The Android app, its protocol, its ADB client and a simulated phone."""

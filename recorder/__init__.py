@@ -1,0 +1,1 @@
+"""Running a take, in a terminal or in a window."""

@@ -1,0 +1,1 @@
+"""The clock of a take, its raw log and the folder layout."""

@@ -1,0 +1,178 @@
+"""Every file, folder and column name of a study on disk."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+FORMAT_VERSION = 1
+
+PARTICIPANTS_FILE = "participants.csv"
+STUDY_INDEX_FILE = "index.html"
+STUDY_SUMMARY_FILE = "quality.csv"
+CAMERA_FOLDER_PREFIX = "dual_camera_session_"
+CAMERA_STAMP_FORMAT = "%Y%m%d_%H%M%S"
+TAKE_NAME = re.compile(r"v(\d{2,})", re.IGNORECASE)
+
+TIMESTAMP_COLUMN = "timestamp"
+FRAME_COLUMNS = ("frame", TIMESTAMP_COLUMN)
+FRAME_LABEL_COLUMNS = (*FRAME_COLUMNS, "back_frame", "bvp", "hr", "rr", "spo2", "phase", "valid")
+PRESSURE_COLUMNS = (TIMESTAMP_COLUMN, "systolic", "diastolic", "pulse", "source")
+EVENT_COLUMNS = (TIMESTAMP_COLUMN, "end", "kind", "source", "text")
+PARTICIPANT_COLUMNS = ("subject", "age", "sex", "height_cm", "weight_kg")
+WINDOW_COLUMNS = (
+    *("start", "end", "reference_hr", "reference_ok", "device_hr", "breathing_rate"),
+    *("finger_hr", "finger_ok", "face_hr", "face_ok", "fused_hr", "fused_ok", "model_hr"),
+)
+
+
+class Device(StrEnum):
+    OXIMETER = "oximeter"
+    BELT = "belt"
+    CUFF = "cuff"
+    PHONE = "phone"
+
+
+class Camera(StrEnum):
+    FRONT = "front"  # films the face
+    BACK = "back"  # films the fingertip
+
+
+class Signal(StrEnum):
+    """A label file. The value is the name of its second column."""
+
+    BVP = "bvp"
+    HR = "hr"
+    RR = "rr"  # the belt's waveform, not a rate
+    SPO2 = "spo2"
+
+    @property
+    def file_name(self) -> str:
+        return "SpO2.csv" if self is Signal.SPO2 else f"{self.name}.csv"
+
+    @property
+    def columns(self) -> tuple[str, str]:
+        return TIMESTAMP_COLUMN, self.value
+
+
+def take_name(number: int) -> str:
+    return f"v{number:02d}"
+
+
+@dataclass(frozen=True, slots=True)
+class TakeFolder:
+    """The paths inside one `vNN` folder. None of them need exist."""
+
+    path: Path
+
+    def signal(self, signal: Signal) -> Path:
+        return self.path / signal.file_name
+
+    def frame_times(self, camera: Camera) -> Path:
+        suffix = "" if camera is Camera.FRONT else "_back"
+        return self.path / f"frames_timestamp{suffix}.csv"
+
+    @property
+    def frame_labels(self) -> Path:
+        return self.path / "frames_labels.csv"
+
+    @property
+    def pressures(self) -> Path:
+        return self.path / "BP.csv"
+
+    @property
+    def events(self) -> Path:
+        return self.path / "events.csv"
+
+    @property
+    def info(self) -> Path:
+        return self.path / "take.json"
+
+    @property
+    def alignment(self) -> Path:
+        return self.path / "alignment.json"
+
+    @property
+    def raw(self) -> Path:
+        return self.path / "raw"
+
+    @property
+    def recording_lock(self) -> Path:
+        """Locked by the recorder while the take runs."""
+        return self.raw / "recording.lock"
+
+    @property
+    def phone_files(self) -> Path:
+        """Holds one `PhoneRecordingFolder` per recording, once all are copied and verified."""
+        return self.raw / "phone"
+
+    @property
+    def phone_files_in_transit(self) -> Path:
+        """Renamed to `phone_files` when the copy is whole."""
+        return self.raw / "phone.partial"
+
+    @property
+    def quality(self) -> Path:
+        return self.path / "quality"
+
+    @property
+    def report(self) -> Path:
+        return self.quality / "report.html"
+
+    @property
+    def verdict(self) -> Path:
+        return self.quality / "quality.json"
+
+    @property
+    def windows(self) -> Path:
+        return self.quality / "windows.csv"
+
+
+@dataclass(frozen=True, slots=True)
+class CameraFolder:
+    """The paths inside one `dual_camera_session_<stamp>` folder."""
+
+    path: Path
+
+    @property
+    def stamp(self) -> str:
+        return self.path.name.removeprefix(CAMERA_FOLDER_PREFIX)
+
+    def video(self, camera: Camera) -> Path:
+        return self.path / f"{camera}_camera_{self.stamp}.mp4"
+
+    def meta(self, camera: Camera) -> Path:
+        return self.path / f"{camera}_camera_meta_{self.stamp}.txt"
+
+
+PHONE_FRAME_COLUMNS = ("pts_us", "offset", "size", "key")
+PHONE_RESULT_COLUMNS = (
+    *("frame_number", "sensor_ns", "exposure_ns", "skew_ns"),
+    *("iso", "ae_state", "awb_state", "flash_state"),
+)
+PHONE_CLOCK_COLUMNS = ("boot_ns", "monotonic_ns", "wall_ms")
+
+
+@dataclass(frozen=True, slots=True)
+class PhoneRecordingFolder:
+    """The files that the app appends to during one unbroken recording."""
+
+    path: Path
+
+    def stream(self, camera: Camera) -> Path:
+        """Annex B H.264: the codec configuration, then the frames."""
+        return self.path / f"{camera}.h264"
+
+    def frames(self, camera: Camera) -> Path:
+        return self.path / f"{camera}_frames.csv"
+
+    def results(self, camera: Camera) -> Path:
+        return self.path / f"{camera}_results.csv"
+
+    @property
+    def clocks(self) -> Path:
+        return self.path / "clocks.csv"
+
+    @property
+    def info(self) -> Path:
+        return self.path / "recording.json"

@@ -1,0 +1,80 @@
+"""What the raw log holds besides sensor bytes. Each record's time stands on its log line."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from m3pd.sync.layout import Device
+
+
+class EventKind(StrEnum):
+    START = "start"
+    STOP = "stop"  # absent from an interrupted take
+    PHASE = "phase"  # text: the phase's name
+    MARKER = "marker"
+    NOTE = "note"  # text: the whole note so far, so the last one replaces the others
+    OVERRIDE = "override"  # text: a readiness problem that the technician accepted
+    FAULT = "fault"  # lasts until the next RECOVERED or FAULT of the same source
+    RECOVERED = "recovered"
+    SUSPEND = "suspend"  # stands at the time the computer fell asleep
+    GAP = "gap"  # derived: samples or frames are missing
+    INVALID = "invalid"  # derived: samples came but were left out, as with a finger out
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    kind: EventKind
+    source: str = ""
+    """A `Device`, "disk" or "computer"; empty for the protocol and the technician."""
+    text: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    """The bytes of `device` that follow come from a new connection, or follow a hole."""
+
+    device: Device
+    wire: str
+    """Names the decoder for those bytes."""
+    address: str
+    from_first_byte: bool
+    """False if the device was already streaming, so its warm-up samples are not here."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pressure:
+    """A blood pressure that the technician typed or confirmed.
+
+    A later record with the same `key` corrects or withdraws it; the reading keeps its first time.
+    """
+
+    key: str
+    systolic_mmhg: int
+    diastolic_mmhg: int
+    pulse_bpm: int
+    source: Literal["typed", "cuff"]
+    withdrawn: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ClockProbe:
+    """One four-timestamp exchange with the phone. The record's time is when it was sent."""
+
+    round_trip_ns: int
+    phone_received_boot_ns: int
+    phone_sent_boot_ns: int
+    boot_minus_monotonic_ns: int
+    wall_minus_boot_ns: int
+    boot_id: str
+    """Changes when the phone restarts, and its clocks with it."""
+
+
+@dataclass(frozen=True, slots=True)
+class PhoneRecording:
+    """The phone was asked to start a recording. A take has several if the app was killed."""
+
+    recording_id: str
+    serial: str
+
+
+Message = Event | Opened | Pressure | ClockProbe | PhoneRecording

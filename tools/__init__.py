@@ -1,0 +1,1 @@
+"""After collection: aligning, checking, exporting and models."""

@@ -1,0 +1,1 @@
+"""Thin command-line shells. Each imports heavy libraries only once it runs."""

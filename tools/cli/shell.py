@@ -1,0 +1,31 @@
+"""What every command shares: exit statuses, and errors without a traceback."""
+
+import io
+import sys
+from collections.abc import Callable
+
+import typer
+
+from m3pd.sync.errors import M3pdError
+
+DONE = 0
+SOME_TAKE_FAILED = 1
+COULD_NOT_RUN = 2
+
+
+def run_command(command: Callable[..., None]) -> None:
+    """Run `command` with the process's arguments. It ends early with `typer.Exit(status)`."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows cannot take every script
+            stream.reconfigure(errors="backslashreplace")
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.command()(command)
+    try:
+        app()
+    except M3pdError as error:
+        print(error, file=sys.stderr)
+        sys.exit(COULD_NOT_RUN)
+    except OSError as error:
+        place = error.filename or "a file"
+        print(f"Cannot use {place}: {error.strerror or error}.", file=sys.stderr)
+        sys.exit(COULD_NOT_RUN)
