@@ -1,0 +1,1 @@
+"""One pass over each video, giving colour traces and model clips."""

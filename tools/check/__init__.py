@@ -1,0 +1,1 @@
+"""The quality check of a take: rates, verdict and report."""

@@ -1,0 +1,1 @@
+"""Finding the face: model files, landmarks, pose and warp."""

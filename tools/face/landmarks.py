@@ -1,0 +1,133 @@
+"""MediaPipe's 468 face landmarks, from its two networks run in OpenCV."""
+
+import math
+
+import cv2
+import numpy as np
+
+from m3pd.sync.arrays import Floats
+from m3pd.tools.cameras.planes import Planes
+from m3pd.tools.face.model_files import DETECTOR, MESH, FaceModel
+from m3pd.tools.face.sampling import project, sample_rgb, square_view
+
+# Left and right are as an upright, unmirrored picture shows them.
+LEFT_EYE, RIGHT_EYE = 33, 263  # outer corners
+LEFT_MOUTH, RIGHT_MOUTH = 61, 291
+
+_DETECTOR_SIDE, _MESH_SIDE = 128, 192
+_CROP_PER_FACE = 1.5
+_SURE_LOGIT = 1.5
+_SETTLED_SHARE = 0.08  # of the crop's side: a crop that far from the face's own is cut again
+_MOST_REFITS = 3
+_CORNERS = np.array([[0.0, 0.0], [1.0, 1.0]])
+
+
+def _anchors(cells: int, per_cell: int) -> Floats:
+    centres = (np.arange(cells) + 0.5) / cells
+    return np.stack(np.meshgrid(centres, centres), axis=-1).reshape(-1, 2).repeat(per_cell, axis=0)
+
+
+_ANCHORS = np.vstack([_anchors(16, 2), _anchors(8, 6)])
+
+
+class _Network:
+    def __init__(self, model: FaceModel, name: str) -> None:
+        # From bytes, since OpenCV cannot open every path on Windows.
+        self._bytes = np.fromfile(model.folder / name, np.uint8)
+        self._net = cv2.dnn.readNetFromTFLite(self._bytes)
+        self._outputs = self._net.getUnconnectedOutLayersNames()
+
+    def __call__(self, rgb: Floats) -> tuple[Floats, Floats]:
+        """The logits and the coordinates."""
+        self._net.setInput(np.ascontiguousarray(rgb.transpose(2, 0, 1)[None]))
+        logits, values = sorted(self._net.forward(self._outputs), key=lambda output: output.size)
+        return logits.ravel().astype(float), values.ravel().astype(float)
+
+
+class FaceTracker:
+    """Follows one face through the frames of one video. Use it from one thread.
+
+    `quarter_turns` is how often the stored frame must be turned anticlockwise to be upright. It
+    starts as the video's tag says, and changes if the face turns out to lie another way.
+    """
+
+    def __init__(self, model: FaceModel, quarter_turns: int = 0) -> None:
+        self.quarter_turns = quarter_turns
+        self._detector = _Network(model, DETECTOR)
+        self._mesh = _Network(model, MESH)
+        self._last: Floats | None = None
+        self._searches = 0
+
+    def find(self, planes: Planes, near: Floats | None = None) -> Floats | None:
+        """The (468, 3) landmarks in the stored frame's pixels, depth growing away from the camera.
+
+        The search starts at the landmarks `near`, or else at the last ones found.
+        """
+        start = self._last if near is None else near
+        points = None if start is None else self._fit(planes, _crop_around(start))
+        if points is None and (crop := self._detect(planes)) is not None:
+            points = self._fit(planes, crop)
+            if points is not None:
+                self.quarter_turns = round(eye_angle_rad(points) / (math.pi / 2)) % 4
+        if near is None:
+            self._last = points
+        return points
+
+    def _fit(self, planes: Planes, crop: Floats) -> Floats | None:
+        for _ in range(_MOST_REFITS):
+            presence, values = self._mesh(sample_rgb(planes, crop, _MESH_SIDE) / 255)
+            if presence[0] < 0:
+                return None
+            inside = values.reshape(-1, 3) / _MESH_SIDE
+            side_px = math.hypot(*crop[:2, 0])
+            points = np.column_stack([project(crop, inside[:, :2]), inside[:, 2] * side_px])
+            used, crop = crop, _crop_around(points)
+            moved_px = np.abs(project(crop, _CORNERS) - project(used, _CORNERS)).max()
+            if moved_px < _SETTLED_SHARE * side_px:
+                break
+        return points
+
+    def _detect(self, planes: Planes) -> Floats | None:
+        """The mesh's crop around the likeliest face."""
+        # All four ways up at first; later one other way per search, to keep an empty video cheap.
+        others = [1 + self._searches % 3] if self._searches else [1, 3, 2]
+        self._searches += 1
+        best_logit, best_crop = 0.0, None
+        for turns in (0, *others):
+            logit, crop = self._detect_turned(planes, self.quarter_turns + turns)
+            if logit > best_logit:
+                best_logit, best_crop = logit, crop
+            if best_logit > _SURE_LOGIT:
+                break
+        return best_crop
+
+    def _detect_turned(self, planes: Planes, quarter_turns: int) -> tuple[float, Floats]:
+        side_px = max(planes.size)
+        whole = square_view(np.array(planes.size) / 2, side_px, quarter_turns * math.pi / 2)
+        logits, values = self._detector(sample_rgb(planes, whole, _DETECTOR_SIDE, 2) / 127.5 - 1)
+        best = int(logits.argmax())
+        found = values.reshape(len(_ANCHORS), -1, 2)[best] / _DETECTOR_SIDE
+        centre, left_eye, right_eye = project(whole, found[[0, 2, 3]] + _ANCHORS[best])
+        across, down = right_eye - left_eye
+        face_px = found[1].max() * side_px
+        return logits[best], square_view(centre, _CROP_PER_FACE * face_px, math.atan2(down, across))
+
+
+def eye_angle_rad(points: Floats) -> float:
+    across, down = points[RIGHT_EYE, :2] - points[LEFT_EYE, :2]
+    return math.atan2(down, across)
+
+
+def bounding_box(points: Floats, angle_rad: float) -> tuple[Floats, Floats]:
+    """The centre, and the width and height, of a box around the face with its rows at an angle."""
+    cos, sin = math.cos(angle_rad), math.sin(angle_rad)
+    axes = np.array([[cos, sin], [-sin, cos]])
+    along = axes @ points[:, :2].T
+    low, high = along.min(axis=1), along.max(axis=1)
+    return (low + high) / 2 @ axes, high - low
+
+
+def _crop_around(points: Floats) -> Floats:
+    angle_rad = eye_angle_rad(points)
+    centre, size_px = bounding_box(points, angle_rad)
+    return square_view(centre, _CROP_PER_FACE * size_px.max(), angle_rad)

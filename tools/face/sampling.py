@@ -1,0 +1,56 @@
+"""Cutting squares out of a frame.
+
+A *view* is a 3x3 matrix from the unit square to the frame as it is stored, in pixels, where
+(0, 0) is the outer corner of the first pixel. Frames are never rotated; views are.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from m3pd.sync.arrays import Floats, Image
+from m3pd.tools.cameras.planes import Planes
+
+_BILINEAR_FROM_VIEW = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+
+
+def square_view(centre: Floats, side_px: float, angle_rad: float) -> Floats:
+    """A square whose rows run at `angle_rad`, clockwise on screen, from the frame's rows."""
+    cos, sin = side_px * math.cos(angle_rad), side_px * math.sin(angle_rad)
+    left, top = centre[0] - (cos - sin) / 2, centre[1] - (sin + cos) / 2
+    return np.array([[cos, -sin, left], [sin, cos, top], [0, 0, 1]])
+
+
+def project(view: Floats, points: Floats) -> Floats:
+    """Map (n, 2) points through a 3x3 matrix."""
+    mapped = points @ view[:, :2].T + view[:, 2]
+    return np.asarray(mapped[:, :2] / mapped[:, 2:])
+
+
+def sample(planes: Planes, view: Floats, side: int) -> Image:
+    """The view as (3, side, side) channel values."""
+    step = 1 / side
+    centres = view @ ((step, 0, step / 2), (0, step, step / 2), (0, 0, 1))
+    width, height = planes.size
+    out = np.empty((3, side, side), np.uint8)
+    for channel, target in zip(planes.channels, out, strict=True):
+        rows, columns = channel.shape
+        to_channel = ((columns / width, 0, -0.5), (0, rows / height, -0.5), (0, 0, 1)) @ centres
+        cv2.warpPerspective(channel, to_channel, (side, side), target, _BILINEAR_FROM_VIEW, cv2.BORDER_REPLICATE)
+    return out
+
+
+def sample_rgb(planes: Planes, view: Floats, side: int, oversample: int = 1) -> Floats:
+    """The view as float32 RGB from 0 to 255, each pixel the mean of `oversample` squared points."""
+    return shrink_to_rgb(planes, list(sample(planes, view, side * oversample)), side)
+
+
+def shrink_to_rgb(planes: Planes, channels: list[Image], side: int) -> Floats:
+    """Average channel values down without rounding: the pulse is smaller than one grey level."""
+    small = [
+        cv2.resize(channel.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
+        for channel in channels
+    ]
+    rgb = np.asarray(cv2.transform(cv2.merge(small), planes.to_rgb), np.float32)
+    return rgb.clip(0, 255, out=rgb)
