@@ -1,0 +1,57 @@
+"""A sensor that has been identified and is streaming."""
+
+from contextlib import suppress
+
+from m3pd.drivers.claims import Claim
+from m3pd.drivers.commands import Dialogue
+from m3pd.drivers.errors import DeviceError
+from m3pd.drivers.ports import Arrival, Port
+from m3pd.sync.clock import host_ns
+
+KEEP_ALIVE_EVERY_NS = 4_000_000_000
+RESTART_AFTER_NS = 1_000_000_000
+
+
+class Connection:
+    """Belongs to one thread."""
+
+    def __init__(self, port: Port, claim: Claim, dialogue: Dialogue, heard: list[Arrival]) -> None:
+        self.wire = dialogue.wire.name
+        self.address = port.address
+        self._port = port
+        self._claim = claim
+        self._dialogue = dialogue
+        self._heard = heard
+        self._closed = False
+        self._kept_alive_ns = self._quiet_since_ns = host_ns()
+        claim.keep(port.device)
+
+    def read(self) -> list[Arrival]:
+        """Return what has arrived, waiting briefly if nothing has. Raise once the device is gone.
+
+        The first call returns the stream that arrived while the device was being identified.
+        """
+        if self._heard:
+            heard, self._heard = self._heard, []
+            return heard
+        # Sent before reading, so that a failure cannot take bytes with it.
+        if self._dialogue.keep_alive and host_ns() - self._kept_alive_ns > KEEP_ALIVE_EVERY_NS:
+            self._port.send(self._dialogue.keep_alive)
+            self._kept_alive_ns = host_ns()
+        if arrivals := self._port.read():
+            self._quiet_since_ns = arrivals[-1][0]
+        elif host_ns() - self._quiet_since_ns > RESTART_AFTER_NS:
+            # A serial device can be switched off and on while its port stays open.
+            self._port.send(self._dialogue.start, self._dialogue.start_echo)
+            self._quiet_since_ns = host_ns()
+        return arrivals
+
+    def close(self) -> None:
+        """Stop the stream and free the port. Safe to repeat, and after an unplug."""
+        if self._closed:
+            return
+        self._closed = True
+        with suppress(DeviceError):
+            self._port.send(self._dialogue.stop)
+        self._port.close()
+        self._claim.release()

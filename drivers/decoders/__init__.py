@@ -1,0 +1,1 @@
+"""Bytes in, readings out. No decoder touches a port or a clock."""

@@ -1,0 +1,81 @@
+"""The three generations of the Contec CMS50E.
+
+Each marks the first byte of a frame by its top bit, so a damaged frame cannot hide the next.
+Few different frames occur in a take, so each is decoded once.
+"""
+
+import re
+from functools import lru_cache
+
+from m3pd.drivers.decoders.frames import FrameDecoder, Readings
+from m3pd.drivers.readings import Decoder, PulseSample, Vitals
+
+_NO_VITALS = Vitals(None, None)
+_remembered = lru_cache(maxsize=4096)
+
+_HID_FRAME = re.compile(
+    rb"\xeb\x00[\x00-\x7f]{4}"  # waveform
+    rb"|\xeb\x01[\x00-\x7f]{6}"  # vitals
+    rb"|\xeb\x7f\x6a|\xf0\x70|\xf1[\x00-\x7f]{9}"  # answers to commands
+)
+_V7_FRAME = re.compile(
+    rb"[\x01-\x05\x11\x13-\x15][\x80-\xff]{8}"  # type 01 is live data; the rest are answers
+    rb"|[\x07\x08\x0f\x12][\x80-\xff]{7}|\x09[\x80-\xff]{5}|[\x06\x0a\x0b][\x80-\xff]{3}"
+    rb"|[\x0d\x0e\x10][\x80-\xff]{2}|\x0c[\x80-\xff]"
+)
+_LEGACY_FRAME = re.compile(rb"[\x80-\xff][\x00-\x7f]{4}")
+
+
+def hid_decoder() -> Decoder:
+    return FrameDecoder(_HID_FRAME, _decode_hid, longest_bytes=10, padding=b"\0")
+
+
+def v7_decoder() -> Decoder:
+    return FrameDecoder(_V7_FRAME, _decode_v7, longest_bytes=9)
+
+
+def legacy_decoder() -> Decoder:
+    return FrameDecoder(_LEGACY_FRAME, _decode_legacy, longest_bytes=5)
+
+
+def hid_frame(body: bytes) -> bytes:
+    return body + bytes([sum(body) & 0x7F])
+
+
+@_remembered
+def _decode_hid(frame: bytes) -> Readings | None:
+    if frame != hid_frame(frame[:-1]):
+        return None
+    if frame.startswith(b"\xeb\x00"):
+        return (PulseSample(frame[3], finger_in=not frame[4] & 0x40),)
+    if frame.startswith(b"\xeb\x01"):
+        flags, pulse, spo2 = frame[2:5]
+        finger_out = spo2 == 0x7F
+        return (_NO_VITALS if finger_out else _vitals(pulse + (flags & 0x02) * 64, spo2),)
+    return ()
+
+
+@_remembered
+def _decode_v7(frame: bytes) -> Readings:
+    if frame[0] != 0x01:
+        return ()
+    top_bits = frame[1]
+    status, wave, _, pulse, spo2 = (
+        byte & 0x7F | (top_bits >> n & 1) << 7 for n, byte in enumerate(frame[2:7])
+    )
+    return _sample_and_vitals(wave & 0x7F, pulse, spo2, finger_in=not status & 0x80)
+
+
+@_remembered
+def _decode_legacy(frame: bytes) -> Readings:
+    status, wave, flags, pulse, spo2 = frame
+    finger_in = not (status | flags) & 0x10
+    return _sample_and_vitals(wave, pulse + (flags & 0x40) * 2, spo2, finger_in=finger_in)
+
+
+def _sample_and_vitals(wave: int, pulse: int, spo2: int, *, finger_in: bool) -> Readings:
+    return PulseSample(wave, finger_in), _vitals(pulse, spo2) if finger_in else _NO_VITALS
+
+
+def _vitals(pulse: int, spo2: int) -> Vitals:
+    return Vitals(pulse if 0 < pulse < 255 else None, spo2 if 0 < spo2 <= 100 else None)

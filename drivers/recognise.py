@@ -1,0 +1,56 @@
+"""Telling from a stream's bytes which protocol it speaks."""
+
+from m3pd.drivers.readings import Skipped, Vitals
+from m3pd.drivers.wires import FRAMED, HID, LEGACY, OMRON, UNFRAMED, V7, Wire
+
+# How many frames in a row rule out chance: fewer where a frame has a checksum or a longer shape.
+_FRAMES_IN_A_ROW = {HID: 2, FRAMED: 2, V7: 3, LEGACY: 5, OMRON: 1}
+FEWEST_WAVE_SAMPLES = 12
+# Far above what breathing does to the unframed belt's 0-255 between two samples.
+_LARGEST_BEND = 16
+_LARGEST_STEP = 32
+
+
+class Recogniser:
+    """Runs every framed protocol's decoder side by side."""
+
+    def __init__(self) -> None:
+        self._decoders = {wire: wire.decoder(False) for wire in _FRAMES_IN_A_ROW}
+        self._in_a_row = dict.fromkeys(_FRAMES_IN_A_ROW, 0)
+
+    def feed(self, data: bytes) -> Wire | None:
+        for wire, decoder in self._decoders.items():
+            for reading in decoder.feed(data):
+                if isinstance(reading, Skipped):
+                    self._in_a_row[wire] = 0
+                elif not isinstance(reading, Vitals):
+                    self._in_a_row[wire] += 1
+                    if self._in_a_row[wire] >= _FRAMES_IN_A_ROW[wire]:
+                        return wire
+        return None
+
+
+def is_wave(data: bytes) -> bool:
+    """The unframed belt has no shape to check, except that its bytes trace a smooth curve."""
+    return len(data) >= FEWEST_WAVE_SAMPLES and _is_smooth(data)
+
+
+def leads_into(wire: Wire, earlier: bytes, stream: bytes) -> bool:
+    """Whether bytes read at another line speed are the stream's beginning, or only its garbling.
+
+    They are its beginning on virtual ports, where the speed has no effect.
+    """
+    if wire is UNFRAMED:
+        joins = not earlier or abs(earlier[-1] - stream[0]) <= _LARGEST_STEP
+        return joins and _is_smooth(earlier + stream[:FEWEST_WAVE_SAMPLES])
+    added_noise_bytes = _noise_bytes(wire, earlier + stream) - _noise_bytes(wire, stream)
+    return added_noise_bytes < max(wire.sample_bytes, len(earlier) / 4)
+
+
+def _is_smooth(data: bytes) -> bool:
+    bends = [abs(a - 2 * b + c) for a, b, c in zip(data, data[1:], data[2:], strict=False)]
+    return sum(bend > _LARGEST_BEND for bend in bends) <= len(bends) / 4
+
+
+def _noise_bytes(wire: Wire, data: bytes) -> int:
+    return sum(r.n_bytes for r in wire.decoder(False).feed(data) if isinstance(r, Skipped))
