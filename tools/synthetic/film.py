@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import NamedTuple, Protocol
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import cv2
 import numpy as np
@@ -34,6 +34,9 @@ class Pulsing(Protocol):
     def pulse(self, t_s: float, /) -> float: ...
 
 
+Filmed_co = TypeVar("Filmed_co", bound=Pulsing, covariant=True)
+
+
 @dataclass(frozen=True, slots=True)
 class RecordedPulse:
     """Stands in for a `Subject` with a real wave, scaled to about 0..1 and rising with blood."""
@@ -53,12 +56,12 @@ class HeadPose(NamedTuple):
     roll_deg: float
 
 
-class Film:
+class Film(Generic[Filmed_co]):
     """`size` is width and height. `finger_colour` replaces the fingertip's mean RGB over time."""
 
     def __init__(
         self,
-        subject: Pulsing,
+        subject: Filmed_co,
         size: tuple[int, int] = (360, 640),
         *,
         look: Look = _USUAL_LOOK,

@@ -1,0 +1,176 @@
+"""Whole takes of the synthetic subject on disk, in the paper's layout."""
+
+import itertools
+import math
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import OutputContainer
+from av.video.frame import PictureType
+
+from m3pd.sync import layout
+from m3pd.sync.arrays import Floats, Image
+from m3pd.sync.files import replacing, write_csv
+from m3pd.sync.layout import Camera, CameraFolder, Signal, TakeFolder
+from m3pd.tools.synthetic.film import Film
+from m3pd.tools.synthetic.scene import STILL
+from m3pd.tools.synthetic.subject import Subject
+
+START_S = datetime(2025, 1, 15, 10, 30, 12, tzinfo=UTC).timestamp()
+"""When a subject's first take begins. Each further take begins a day later."""
+FRAME_RATE_HZ = 30
+SMALL_SIZE = (144, 256)
+
+_SAMPLE_RATES_HZ = {Signal.BVP: 60, Signal.HR: 1, Signal.RR: 50, Signal.SPO2: 1}
+_NEARLY_LOSSLESS = {"preset": "ultrafast", "qp": "10", "g": str(FRAME_RATE_HZ)}
+_LIKE_THE_PHONE = {
+    "preset": "superfast",
+    "profile": "baseline",
+    "b": "20M",
+    "maxrate": "20M",
+    "bufsize": "10M",
+    "g": str(FRAME_RATE_HZ),
+    "forced-idr": "1",
+}
+_STRETCHES, _BEATS_PER_STRETCH = 4, 4
+
+
+def write_take(
+    study: Path,
+    *,
+    subject_id: str = "001",
+    number: int = 1,
+    seconds: float = 10,
+    film: Film[Subject] | None = None,
+    cameras: Collection[Camera] = tuple(Camera),
+    signals: Collection[Signal] = tuple(Signal),
+    lag_s: float = 0,
+) -> TakeFolder:
+    """Render one take. A beat appears `lag_s` later in the label files than in the videos."""
+    film = film or Film(Subject(), SMALL_SIZE)
+    start_s = START_S + (number - 1) * 86400
+    take, videos = _folders(study / subject_id, number, start_s)
+    times_s = start_s + np.arange(round(seconds * FRAME_RATE_HZ)) / FRAME_RATE_HZ
+    for camera in cameras:
+        with _video(videos.video(camera), film.size, _NEARLY_LOSSLESS) as (container, stream):
+            for t_s in times_s:
+                container.mux(stream.encode(_frame(film.frame(camera, t_s))))
+            container.mux(stream.encode(None))
+        _write_frame_times(take, videos, camera, times_s)
+    for signal in signals:
+        _write_signal(take, signal, film.subject, start_s, seconds, lambda t_s: t_s - lag_s)
+    return take
+
+
+def write_long_take(study: Path, seconds: float, size: tuple[int, int] = (720, 1280)) -> TakeFolder:
+    """A take of any length, encoded as the phone does, for the cost of rendering 14 s.
+
+    A few stretches of whole beats are encoded once, and their packets repeat in a random order,
+    so that the pulse as a whole never repeats and its lag can be found.
+    """
+    subject = Subject()
+    take, videos = _folders(study / "001", 1, START_S)
+    edges_s = subject.beat_times_s(0, 60)[::_BEATS_PER_STRETCH][: _STRETCHES + 1]
+    stretches_s = [
+        start_s + np.arange(round((end_s - start_s) * FRAME_RATE_HZ)) / FRAME_RATE_HZ
+        for start_s, end_s in itertools.pairwise(edges_s)
+    ]
+    drawn_s = np.concatenate(stretches_s)
+    stretches = np.split(np.arange(len(drawn_s)), np.cumsum([len(s) for s in stretches_s[:-1]]))
+    order = np.random.default_rng(0).integers(_STRETCHES, size=math.ceil(seconds))
+    shown = np.concatenate([stretches[index] for index in order])[: round(seconds * FRAME_RATE_HZ)]
+
+    film = Film(subject, size)
+    for camera in Camera:
+        with _video(videos.video(camera), size, _LIKE_THE_PHONE) as (container, stream):
+            container.start_encoding()
+            packets = [p for frame in _looped(film, camera, stretches_s) for p in stream.encode(frame)]
+            packets += stream.encode(None)
+            for number, index in enumerate(shown.tolist()):
+                packet = av.Packet(bytes(packets[index]))
+                packet.stream, packet.is_keyframe = stream, packets[index].is_keyframe
+                packet.pts, packet.dts, packet.duration = number, number, 1
+                packet.time_base = Fraction(1, FRAME_RATE_HZ)
+                container.mux(packet)
+        _write_frame_times(take, videos, camera, START_S + np.arange(len(shown)) / FRAME_RATE_HZ)
+
+    def as_drawn_s(times_s: Floats) -> Floats:
+        frames, past = np.divmod((times_s - START_S) * FRAME_RATE_HZ, 1)
+        return np.asarray(drawn_s[shown.take(frames.astype(int), mode="clip")] + past / FRAME_RATE_HZ)
+
+    for signal in Signal:
+        body_s = as_drawn_s if signal in (Signal.BVP, Signal.HR) else np.asarray
+        _write_signal(take, signal, subject, START_S, seconds, body_s)
+    return take
+
+
+def _looped(
+    film: Film[Subject], camera: Camera, stretches_s: list[Floats]
+) -> Iterator[av.VideoFrame]:
+    """Each stretch starts on a key frame, and the head sways back to where it began."""
+    for times_s in stretches_s:
+        for index, t_s in enumerate(times_s):
+            sway = math.sin(2 * math.pi * index / len(times_s))
+            film.motion = replace(STILL, yaw_deg=3 * sway, pitch_deg=sway, roll_deg=sway)
+            frame = _frame(film.frame(camera, t_s))
+            frame.pict_type = PictureType.NONE if index else PictureType.I
+            yield frame
+
+
+def _folders(subject: Path, number: int, start_s: float) -> tuple[TakeFolder, CameraFolder]:
+    stamp = datetime.fromtimestamp(start_s, UTC).strftime(layout.CAMERA_STAMP_FORMAT)
+    videos = CameraFolder(subject / f"{layout.CAMERA_FOLDER_PREFIX}{stamp}")
+    return TakeFolder(subject / layout.take_name(number)), videos
+
+
+@contextmanager
+def _video(
+    path: Path, size: tuple[int, int], options: dict[str, str]
+) -> Iterator[tuple[OutputContainer, av.VideoStream]]:
+    with replacing(path) as scratch, av.open(scratch, "w") as container:
+        stream = container.add_stream("h264", FRAME_RATE_HZ, {**options, "threads": "1"})
+        stream.width, stream.height = size
+        yield container, stream
+
+
+def _frame(picture: Image) -> av.VideoFrame:
+    return av.VideoFrame.from_ndarray(picture, "rgb24")
+
+
+def _write_frame_times(
+    take: TakeFolder, videos: CameraFolder, camera: Camera, times_s: Floats
+) -> None:
+    rows = [(frame, f"{t_s:.6f}") for frame, t_s in enumerate(times_s.tolist())]
+    write_csv(videos.meta(camera), layout.FRAME_COLUMNS, rows)
+    if camera is Camera.FRONT:
+        write_csv(take.frame_times(camera), layout.FRAME_COLUMNS, rows)
+
+
+def _write_signal(
+    take: TakeFolder,
+    signal: Signal,
+    subject: Subject,
+    start_s: float,
+    seconds: float,
+    body_s: Callable[[Floats], Floats],
+) -> None:
+    """`body_s` gives the subject's time that each timestamp shows."""
+    rate_hz = _SAMPLE_RATES_HZ[signal]
+    times_s = start_s + np.arange(math.ceil(seconds * rate_hz) + 1) / rate_hz
+    match signal:
+        case Signal.BVP:
+            values = 10 + 100 * subject.pulse(body_s(times_s))
+        case Signal.HR:
+            values = subject.heart_rate_bpm(body_s(times_s))
+        case Signal.RR:
+            values = 512 + 300 * subject.breath(body_s(times_s))
+        case Signal.SPO2:
+            values = subject.spo2_percent(body_s(times_s))
+    rows = zip(times_s.tolist(), values.tolist(), strict=True)
+    write_csv(take.signal(signal), signal.columns, ((f"{t:.6f}", round(v)) for t, v in rows))
