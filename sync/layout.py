@@ -151,6 +151,7 @@ PHONE_RESULT_COLUMNS = (
     *("iso", "ae_state", "awb_state", "flash_state"),
 )
 PHONE_CLOCK_COLUMNS = ("boot_ns", "monotonic_ns", "wall_ms")
+META_COLUMNS = ("frame", "recording", "pts_us", "mid_exposure_boot_ns", *PHONE_RESULT_COLUMNS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,6 +166,10 @@ class PhoneRecordingFolder:
 
     def frames(self, camera: Camera) -> Path:
         return self.path / f"{camera}_frames.csv"
+
+    def stored_frames(self, camera: Camera) -> Path:
+        """The frames that the MP4 holds; written when it replaces the stream."""
+        return self.path / f"{camera}_stored.csv"
 
     def results(self, camera: Camera) -> Path:
         return self.path / f"{camera}_results.csv"
