@@ -1,0 +1,1 @@
+"""Pulse and breathing from sampled signals: arrays in, arrays out."""

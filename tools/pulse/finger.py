@@ -1,0 +1,61 @@
+"""The pulse of a fingertip on the lens, from each frame's mean colour (0..255)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from m3pd.sync.arrays import Bools, Floats
+from m3pd.tools.pulse.estimate import CAMERA_RATE_HZ, Pulse, read_pulse, too_short
+from m3pd.tools.pulse.filters import Even, resample
+from m3pd.tools.pulse.mixing import blend
+
+_DARKEST = 8.0
+_BRIGHTEST = 254.7
+_MOST_UNEVEN = 0.06
+
+
+def unevenness(luma_grid: Floats) -> float:
+    """How much detail a coarse grid of brightness (about 16 by 16) shows.
+
+    A fingertip is a smooth glow, however strongly it fades to one side; a room has edges.
+    """
+    grid = np.asarray(luma_grid, dtype=float)
+    bends = abs(np.diff(grid, 2, axis=0)).mean() + abs(np.diff(grid, 2, axis=1)).mean()
+    return float(bends / 2 / max(grid.mean(), 4 * _DARKEST))
+
+
+def contact(rgb: Floats, unevenness: Floats | float | None = None) -> Bools:
+    """Whether a lit fingertip can be what each frame shows.
+
+    White balance can turn a fingertip grey or green, so only darkness, blue, bright colourless
+    light and detail speak against it.
+    """
+    red, green, blue = np.asarray(rgb, dtype=float).T
+    warm = np.maximum(red, green)
+    glows = (warm > _DARKEST) & (blue < 1.15 * warm) & ((blue < 100) | (blue < 0.75 * red))
+    is_red = red > 2 * np.maximum(green, blue)
+    smooth = True if unevenness is None else np.less(unevenness, _MOST_UNEVEN)
+    return np.asarray(glows & (is_red | smooth))
+
+
+def saturated(rgb: Floats) -> Bools:
+    """Whether a frame is so overexposed that no channel is left to carry the pulse."""
+    full = np.asarray(rgb) > _BRIGHTEST
+    return np.asarray(full.any(axis=-1) & (full | (np.asarray(rgb) < 1)).all(axis=-1))
+
+
+def finger_wave(times_s: Floats, rgb: Floats, covered: Bools) -> Even:
+    """The blend of the channels that carry the pulse. Frames that are not covered are gaps."""
+    colour = resample(times_s[covered], rgb[covered], CAMERA_RATE_HZ)
+    if too_short(colour):
+        return replace(colour, values=colour.values[:, 0])
+    return replace(colour, values=blend(-colour.values, colour.rate_hz))
+
+
+def finger_pulse(
+    times_s: Floats, rgb: Floats, windows: Floats, covered: Bools | None = None
+) -> Pulse:
+    """`covered` says per frame whether the finger was on the lens; by default its colour does."""
+    return read_pulse(
+        finger_wave(times_s, rgb, contact(rgb) if covered is None else covered), windows
+    )

@@ -1,0 +1,21 @@
+"""Blend several views of one pulse, each as far as it is clean at that moment."""
+
+import numpy as np
+
+from m3pd.sync.arrays import Floats
+from m3pd.tools.pulse.filters import TINY, band_pass, running_mean, typical_peak
+from m3pd.tools.pulse.tracking import level_slope, track_rate
+
+
+def blend(waves: Floats, rate_hz: float) -> Floats:
+    """One wave from the columns of `waves`. A column that runs against the best one is turned."""
+    purity = running_mean(track_rate(waves, rate_hz).purity, 6 * rate_hz)
+    odds = purity / (1.02 - purity)
+    weights = odds**2 / ((odds**2).sum(axis=1, keepdims=True) + TINY)
+    slopes = level_slope(waves, rate_hz)
+    leader = slopes[:, weights.sum(axis=0).argmax()]
+    signs = np.where(leader @ (slopes * weights) < 0, -1.0, 1.0)
+    steps = np.diff(band_pass(waves, rate_hz, 0.3, 10.0), axis=0, prepend=0)
+    steps[0] = 0
+    steps = steps / typical_peak(abs(steps), 1.6 * rate_hz, reach=3)
+    return np.cumsum((steps.clip(-2, 2) * weights * signs).sum(axis=1))

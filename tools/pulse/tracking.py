@@ -1,0 +1,91 @@
+"""Follow a steady pulse through noise, by its spectrum.
+
+Each second gets a spectrum, in which every rate is scored with its second harmonic. The track is
+the path through those scores that pays least for changing rate (Viterbi's algorithm).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from m3pd.sync.arrays import Floats, Ints
+from m3pd.tools.pulse.filters import TINY, band_pass, interpolate, running_mean, running_rms
+
+SLOWEST_BPM, FASTEST_BPM = 30, 220
+_RATES_BPM = np.arange(SLOWEST_BPM - 2, FASTEST_BPM + 6)
+_SPECTRUM_S = 8.0
+_HARMONIC_WEIGHT = 0.6
+_COST_OF_CHANGE = 12.0  # per unit of log rate, against a gain of log score per second
+_PHASE_BAND_HZ = 0.2  # how far from the track the pulse may swing, as it does with each breath
+
+
+@dataclass(frozen=True)
+class Track:
+    """Per sample: the rate, and per column the share of the power that lies on the track."""
+
+    hz: Floats
+    purity: Floats
+
+
+def level_slope(waves: Floats, rate_hz: float) -> Floats:
+    """The waves' slope at an even loudness, so that neither drift nor a jolt rules a spectrum."""
+    slope = np.gradient(band_pass(waves, rate_hz, 0.4, 4.0), axis=0)
+    return np.asarray(slope / running_rms(slope, 2 * rate_hz))
+
+
+def track_rate(waves: Floats, rate_hz: float) -> Track:
+    """Track the pulse that the columns of `waves` share."""
+    hop = round(rate_hz)
+    power = _spectra(level_slope(waves, rate_hz), rate_hz, hop)
+    height = np.sqrt(power)
+    first, second = height[..., _RATES_BPM], height[..., 2 * _RATES_BPM]
+    # A harmonic counts only as far as its fundamental is there, or half the rate would tie.
+    score = (first + _HARMONIC_WEIGHT * np.minimum(second, 2 * first)) ** 2
+    clarity = score.max(axis=-1, keepdims=True) ** 2
+    score = (score * clarity).sum(axis=1) / (clarity.sum(axis=1) + TINY)
+    bpm = _RATES_BPM[_best_path(np.log(score + score.mean() + TINY))]
+
+    bins = np.arange(power.shape[-1])
+    near = (abs(bins - bpm[:, None]) <= 9) | (abs(bins - 2 * bpm[:, None]) <= 12)
+    purity = (power * near[:, None]).sum(axis=-1)
+    samples, centres = np.arange(len(waves), dtype=float), hop * np.arange(len(bpm))
+    return Track(
+        running_mean(np.interp(samples, centres, bpm / 60), 3 * rate_hz),
+        interpolate(samples, centres, purity),
+    )
+
+
+def _spectra(signals: Floats, rate_hz: float, hop: int) -> Floats:
+    """Power by (second, column, bpm), summing to one over bpm."""
+    reach = round(_SPECTRUM_S * rate_hz / 2)
+    padded = np.pad(signals.astype(np.float32), [(reach, reach), (0, 0)])
+    pieces = sliding_window_view(padded, 2 * reach + 1, axis=0)[::hop]
+    turns = np.outer(np.arange(2 * reach + 1) / rate_hz, np.arange(2 * _RATES_BPM[-1] + 1) / 60)
+    basis = (np.hanning(2 * reach + 1)[:, None] * np.exp(2j * np.pi * turns)).astype(np.complex64)
+    parts = pieces.reshape(-1, 2 * reach + 1) @ basis.view(np.float32)
+    power = (parts[:, ::2] ** 2 + parts[:, 1::2] ** 2).reshape(*pieces.shape[:2], -1)
+    return np.asarray(power / (power.sum(axis=-1, keepdims=True) + TINY))
+
+
+def _best_path(gains: Floats) -> Ints:
+    """The cost of a change is a distance, so two running maxima find every best predecessor."""
+    position = _COST_OF_CHANGE * np.log(_RATES_BPM)
+    totals = gains.astype(float)
+    for step in range(1, len(totals)):
+        from_below = np.maximum.accumulate(totals[step - 1] + position) - position
+        from_above = np.maximum.accumulate((totals[step - 1] - position)[::-1])[::-1] + position
+        totals[step] += np.maximum(from_below, from_above)
+    path = np.full(len(totals), totals[-1].argmax())
+    for step in range(len(totals) - 2, -1, -1):
+        path[step] = (totals[step] - abs(position - position[path[step + 1]])).argmax()
+    return path
+
+
+def count_cycles(wave: Floats, rate_hz: float, track: Track) -> Floats:
+    """Beats so far, per sample: whole at each upstroke of the wave's part that is on the track."""
+    cycles = np.cumsum(track.hz) / rate_hz
+    turned = level_slope(wave, rate_hz) * np.exp(-2j * np.pi * cycles)
+    slow = band_pass(np.column_stack([turned.real, turned.imag]), rate_hz, 0, _PHASE_BAND_HZ)
+    ahead = np.unwrap(np.arctan2(slow[:, 1], slow[:, 0])) / (2 * np.pi)
+    return np.asarray(np.maximum.accumulate(cycles + ahead))

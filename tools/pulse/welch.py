@@ -1,0 +1,42 @@
+"""The M3PD paper's heart rate, kept for comparison: a 0.5-3 Hz band-pass, then the Welch peak.
+
+It doubles slow pulses and misses the mean of an irregular rhythm, so no verdict rests on it.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from m3pd.sync.arrays import Floats
+from m3pd.tools.pulse.estimate import CAMERA_RATE_HZ, SHORTEST_SIGNAL_S, too_short
+from m3pd.tools.pulse.filters import band_pass, resample
+
+BAND_HZ = (0.5, 3.0)
+_SEGMENT = 256
+_BINS = 4096
+
+
+def welch_rates(times_s: Floats, wave: Floats, windows: Floats) -> Floats:
+    bpm = np.full(len(windows), np.nan)
+    for index, hz, power in window_spectra(times_s, wave, windows):
+        bpm[index] = 60 * hz[power.argmax()]
+    return bpm
+
+
+def window_spectra(
+    times_s: Floats, wave: Floats, windows: Floats
+) -> Iterator[tuple[int, Floats, Floats]]:
+    """The index, frequencies and Welch spectrum within the band, of each window that has data."""
+    signal = resample(times_s, wave, CAMERA_RATE_HZ)
+    if too_short(signal):
+        return
+    passed = band_pass(signal.values, signal.rate_hz, *BAND_HZ)
+    hz = np.fft.rfftfreq(_BINS, 1 / signal.rate_hz)
+    in_band = (hz >= BAND_HZ[0]) & (hz <= BAND_HZ[1])
+    for index, (first, end) in enumerate(np.searchsorted(signal.times_s, windows)):
+        if signal.known[first:end].sum() >= SHORTEST_SIGNAL_S * signal.rate_hz:
+            size = min(_SEGMENT, end - first)
+            segments = sliding_window_view(passed[first:end], size)[:: size // 2]
+            power = abs(np.fft.rfft(segments * np.hanning(size), _BINS)) ** 2
+            yield index, hz[in_band], power.mean(axis=0)[in_band]
