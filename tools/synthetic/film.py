@@ -137,7 +137,7 @@ class Film(Generic[Filmed_co]):
 
     def _lit_head(self, t_s: float, turn: Floats) -> Floats:
         right_rad, up_rad = np.radians(self.look.light_from_deg)
-        lamp = rotation(right_rad, up_rad)[:, 2]
+        lamp = rotation(right_rad, -up_rad)[:, 2]
         halfway = (lamp + np.array([0, 0, 1])) / math.sqrt(2 + 2 * lamp[2])
         head = head_grid(self._grid)
         towards = (np.stack([lamp, halfway]) @ turn).astype(np.float32)
@@ -211,7 +211,9 @@ class Film(Generic[Filmed_co]):
         look, head = self.look, head_grid(self._grid)
         skin = np.array(look.skin)
         lips, shadow = skin * (0.86, 0.6, 0.66), skin * (0.5, 0.42, 0.42)
-        palette = np.array([skin, look.hair, lips, shadow, (222, 216, 210), (74, 52, 38), (16,) * 3])
+        palette = np.array(
+            [skin, look.hair, lips, shadow, (222, 216, 210), (74, 52, 38), (16,) * 3]
+        )
         blotches = np.random.default_rng([self._seed, 2]).normal(1, 0.015, (24, 24, 1))
         albedo = head.paints @ palette * cv2.resize(blotches, (self._grid,) * 2)[..., None]
         depth = look.face_pulse * (1 - 0.6 * look.skin_tone)

@@ -119,7 +119,9 @@ def _paints(x: Floats, y: Floats, z: Floats) -> Floats:
     across_mouth = np.clip(1 - (x / 26) ** 2, -1, 1)
     parting_y = 69 + 1.2 * across_mouth
     upper_lip = 69 - 6.5 * across_mouth + 1.6 * np.exp(-((x / 3.5) ** 2))
-    hairline_y = np.interp(z, [-70, -28, -18, 8, 18, 36, 52, 70], [70, 45, -8, -8, 12, -25, -58, -68])
+    hairline_y = np.interp(
+        z, [-70, -28, -18, 8, 18, 36, 52, 70], [70, 45, -8, -8, 12, -25, -58, -68]
+    )
     from_ear = np.hypot((z + 4) / 14, (y - 18) / 27)
     strokes = [
         ("shadow", 0.25 * _blob(x, y, 26, -2, 19, 11)),

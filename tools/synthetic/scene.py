@@ -63,7 +63,7 @@ class Motion:
     yaw_deg: float = 0.0
     """Positive turns the nose to the picture's right."""
     pitch_deg: float = 0.0
-    """Positive lifts the nose, as a phone held low sees it."""
+    """Positive lowers the nose. A phone held low sees a negative pitch."""
     roll_deg: float = 0.0
     """Positive leans the head clockwise in the picture."""
     sway_deg: float = 2.0

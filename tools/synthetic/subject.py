@@ -77,7 +77,9 @@ class Subject:
         beats = (last[..., None] - _OVERLAPPING_BEATS) % _BEATS_BEFORE_REPEAT
         ages = (cycles[..., None] - self._beat_cycles[beats]) % _BEATS_BEFORE_REPEAT
         bpm = self.rest_bpm * (1 + self._response(times_s, *_HEART_RATE_SHARE))
-        ages *= np.asarray(0.86 * (70 / bpm) ** 0.4)[..., None]  # systole shortens less than the beat
+        ages *= np.asarray(0.86 * (70 / bpm) ** 0.4)[
+            ..., None
+        ]  # systole shortens less than the beat
         return _like(t_s, (self._beat_strengths[beats] * beat_shape(ages)).sum(axis=-1))
 
     def breath(self, t_s: Times) -> Times:

@@ -90,7 +90,9 @@ def write_long_take(study: Path, seconds: float, size: tuple[int, int] = (720, 1
     for camera in Camera:
         with _video(videos.video(camera), size, _LIKE_THE_PHONE) as (container, stream):
             container.start_encoding()
-            packets = [p for frame in _looped(film, camera, stretches_s) for p in stream.encode(frame)]
+            packets = [
+                p for frame in _looped(film, camera, stretches_s) for p in stream.encode(frame)
+            ]
             packets += stream.encode(None)
             for number, index in enumerate(shown.tolist()):
                 packet = av.Packet(bytes(packets[index]))
@@ -102,7 +104,9 @@ def write_long_take(study: Path, seconds: float, size: tuple[int, int] = (720, 1
 
     def as_drawn_s(times_s: Floats) -> Floats:
         frames, past = np.divmod((times_s - START_S) * FRAME_RATE_HZ, 1)
-        return np.asarray(drawn_s[shown.take(frames.astype(int), mode="clip")] + past / FRAME_RATE_HZ)
+        return np.asarray(
+            drawn_s[shown.take(frames.astype(int), mode="clip")] + past / FRAME_RATE_HZ
+        )
 
     for signal in Signal:
         body_s = as_drawn_s if signal in (Signal.BVP, Signal.HR) else np.asarray

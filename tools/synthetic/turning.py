@@ -22,7 +22,7 @@ def turned(head: Head, colours: Floats, yaw_rad: float, pitch_rad: float) -> tup
     side = len(colours)
     pixel_mm = 2 * REACH_MM / (side - 1)
     _, y, z = np.moveaxis(head.points_mm, -1, 0)
-    nodded_y = y * math.cos(pitch_rad) - z * math.sin(pitch_rad)
+    nodded_y = y * math.cos(pitch_rad) + z * math.sin(pitch_rad)
     rows, row_depths_mm = (found.T.copy() for found in _trace(nodded_y.T))
     columns = np.tile(np.arange(side, dtype=np.float32), (side, 1))
 
@@ -41,11 +41,11 @@ def turned(head: Head, colours: Floats, yaw_rad: float, pitch_rad: float) -> tup
 
 
 def rotation(yaw_rad: float, pitch_rad: float) -> Floats:
-    """From the head's axes to the camera's. Positive angles move the nose right and up."""
+    """From the head's axes to the camera's. Positive angles move the nose right and down."""
     cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
     turn = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
     cos, sin = math.cos(pitch_rad), math.sin(pitch_rad)
-    return turn @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
+    return turn @ np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]])
 
 
 def _trace(places_mm: Floats) -> tuple[Floats, Floats]:
