@@ -103,8 +103,8 @@ class Film(Generic[Filmed_co]):
         """The centre's x and y and the side, in pixels, of a square from forehead to chin."""
         pose = self.pose(t_s)
         turn = rotation(math.radians(pose.yaw_deg), math.radians(pose.pitch_deg))
-        x, y = self._placement(pose, self._shift(t_s)) @ (*(turn @ (0, 27, 55))[:2], 1)
-        return x, y, 175 * self._pixels_per_mm
+        x, y = self._placement(pose, self._shift(t_s)) @ (*(turn @ (0, 29, 35))[:2], 1)
+        return x, y, 167 * self._pixels_per_mm
 
     def _face(self, t_s: float) -> Image:
         pose, shift = self.pose(t_s), self._shift(t_s)
@@ -226,14 +226,16 @@ class Film(Generic[Filmed_co]):
         width, height = (side + 2 * (min(self.size) // 8) for side in self.size)
         x = (np.arange(width, dtype=np.float32) - width / 2) / self._pixels_per_mm
         y = (np.arange(height, dtype=np.float32)[:, None] - height / 2) / self._pixels_per_mm
-        wall = 0.8 * np.float32(self.look.wall) + 0.2 * _clutter((width, height), self._seed)
+        wall = 0.8 * np.array(self.look.wall, np.float32) + 0.2 * _clutter(
+            (width, height), self._seed
+        )
         neck = np.minimum(52 + np.clip(y - 140, 0, 20) - np.abs(x), y - 30)
         neck_shade = np.clip(0.5 + (y - 110) / 200, 0.5, 0.8) * (1 - np.minimum(x**2, 3e3) / 15e3)
         shirt = y - np.maximum(182 - x**2 / 80, 134 + 0.1 * np.abs(x) + x**2 / 900)
         room = wall
         for depth_mm, colour in (
-            (neck, neck_shade[..., None] * np.float32(self.look.skin)),
-            (shirt, np.float32(self.look.shirt)),
+            (neck, neck_shade[..., None] * np.array(self.look.skin, np.float32)),
+            (shirt, np.array(self.look.shirt, np.float32)),
         ):
             room += np.clip(depth_mm * self._pixels_per_mm / 2, 0, 1)[..., None] * (colour - room)
         return np.asarray(room.clip(0, 255), np.uint8)

@@ -85,7 +85,7 @@ def _drawn_head() -> Head:
 
 
 def _smooth_slices_mm() -> Floats:
-    """`_SLICES_MM` for each row. Rows crowd together where the outline closes, at crown and chin."""
+    """`_SLICES_MM` for each row. Rows crowd where the outline closes, at crown and chin."""
     along = np.cumsum([0, *np.hypot(*np.diff(_SLICES_MM[:, :2] * (1, 0.5), axis=0).T)])
     rows = np.linspace(0, along[-1], _DRAWN_ROWS)
     slices = np.stack([np.interp(rows, along, size) for size in _SLICES_MM.T])
@@ -102,6 +102,7 @@ def _relief_mm(x: Floats, y: Floats) -> Floats:
         - 10 * _blob(x, y, 27, -1, 20, 13)  # eye sockets
         + 4 * _blob(x, y, 32, 0, 11, 8)  # eyeballs
         + 4 * _blob(x, y, 46, 28, 18, 18)  # cheekbones
+        - 10 * _blob(x, y, 42, 72, 22, 26)  # the cheeks fall back round the teeth
         + 4 * _blob(x, y, 0, 65, 19, 4)  # lips
         + 5 * _blob(x, y, 0, 75, 17, 5)
         + 3 * _blob(x, y, 0, 103, 18, 10)  # chin
@@ -149,7 +150,7 @@ def _paints(x: Floats, y: Floats, z: Floats) -> Floats:
 
 
 def _blob(x: Floats, y: Floats, at_x: float, at_y: float, wide: float, high: float) -> Floats:
-    return np.exp(-(((x - at_x) / wide) ** 2) - ((y - at_y) / high) ** 2)
+    return np.asarray(np.exp(-(((x - at_x) / wide) ** 2) - ((y - at_y) / high) ** 2))
 
 
 def _inside(depth_mm: Floats, edge_mm: float = 0.9) -> Floats:

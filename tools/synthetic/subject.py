@@ -28,10 +28,11 @@ _OVERLAPPING_BEATS = np.arange(3)
 _DISPLAY_AVERAGE_S = 8.0
 
 
-def beat_shape(age: Floats) -> Floats:
+def _beat_shape(age: Floats) -> Floats:
     """One beat's rise, dicrotic wave and run-off. `age` is about seconds since its foot."""
     rise = 1 - np.exp(-((age / 0.1) ** 2))
-    return 1.5 * rise * np.exp(-age / 0.27) + 0.16 * rise * np.exp(-(((age - 0.42) / 0.1) ** 2))
+    dicrotic = 0.16 * np.exp(-(((age - 0.42) / 0.1) ** 2))
+    return np.asarray(rise * (1.5 * np.exp(-age / 0.27) + dicrotic))
 
 
 class Subject:
@@ -80,7 +81,7 @@ class Subject:
         ages *= np.asarray(0.86 * (70 / bpm) ** 0.4)[
             ..., None
         ]  # systole shortens less than the beat
-        return _like(t_s, (self._beat_strengths[beats] * beat_shape(ages)).sum(axis=-1))
+        return _like(t_s, (self._beat_strengths[beats] * _beat_shape(ages)).sum(axis=-1))
 
     def breath(self, t_s: Times) -> Times:
         """About -1 to 1, rising as the chest fills."""
@@ -116,7 +117,8 @@ class Subject:
         wander_s = np.sin(times_s[..., None] * self._wander_rad_s + self._wander_phases)
         paced_s = times_s + self._accumulated_s(times_s, *_HEART_RATE_SHARE)
         with_breathing_s = 0.025 * self.breath(times_s)
-        return self.rest_bpm / 60 * (paced_s + wander_s @ self._wander_s + with_breathing_s)
+        paced_s = paced_s + wander_s @ self._wander_s + with_breathing_s
+        return np.asarray(self.rest_bpm / 60 * paced_s)
 
     def _beat_count(self, times_s: Floats) -> Floats:
         laps, cycles = np.divmod(self._heart_cycles(times_s), _BEATS_BEFORE_REPEAT)

@@ -45,7 +45,7 @@ def rotation(yaw_rad: float, pitch_rad: float) -> Floats:
     cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
     turn = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
     cos, sin = math.cos(pitch_rad), math.sin(pitch_rad)
-    return turn @ np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]])
+    return np.asarray(turn @ np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]]))
 
 
 def _trace(places_mm: Floats) -> tuple[Floats, Floats]:
