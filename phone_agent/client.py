@@ -1,0 +1,154 @@
+"""The desktop's side of the app's protocol."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from m3pd.phone_agent.adb import AdbPhone
+from m3pd.phone_agent.channel import Channel
+from m3pd.phone_agent.errors import PhoneError, Refused
+from m3pd.phone_agent.status import Hello, Listing, PhoneState, PhoneStatus, Pong, StoredRecording
+from m3pd.phone_agent.transfer import Progress, copy_recording
+from m3pd.sync.layout import Camera, PhoneRecordingFolder
+from m3pd.sync.records import ClockProbe
+
+DEFAULT_BITRATE_BPS = 20_000_000
+HEARTBEAT_TIMEOUT_S = 1.5
+
+# The app gives up sooner, and says why.
+_CHANGE_TIMEOUT_S = 40.0
+_POLL_S = 0.02
+
+
+class Phone:
+    """The running app. Safe to share between threads.
+
+    A pulled cable or a killed app raises `PhoneError` at once, and a silent phone does so from
+    `probe`, `status`, `show` and `preview` after `HEARTBEAT_TIMEOUT_S`. A later call reconnects
+    if the app is there; only `connect_phone` starts it again.
+    """
+
+    def __init__(self, adb: AdbPhone) -> None:
+        self.serial = adb.serial
+        self._adb = adb
+        self._control = Channel(adb)
+        self._clock = Channel(adb)  # so that no probe queues behind another answer
+        self._channels = {self._control, self._clock}
+        try:
+            self.model = self.hello().model
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> "Phone":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Leave the phone as it is: a recording goes on, and idle cameras soon close."""
+        for channel in self._channels.copy():
+            channel.close()
+
+    def hello(self) -> Hello:
+        return self._control.call("hello").read_as(Hello)
+
+    def ask_permission(self) -> None:
+        """Put Android's question about the cameras on the phone's screen."""
+        self._control.call("ask_permission")
+
+    def probe(self) -> tuple[int, ClockProbe]:
+        """One exchange with the phone's clocks, and the `host_ns` at which it began."""
+        reply = self._clock.call("ping", timeout_s=HEARTBEAT_TIMEOUT_S)
+        pong = reply.read_as(Pong)
+        return reply.sent_host_ns, ClockProbe(
+            round_trip_ns=reply.received_host_ns - reply.sent_host_ns,
+            phone_received_boot_ns=pong.received_boot_ns,
+            phone_sent_boot_ns=pong.sent_boot_ns,
+            boot_minus_monotonic_ns=pong.boot_minus_monotonic_ns,
+            wall_minus_boot_ns=pong.wall_minus_boot_ns,
+            boot_id=pong.boot_id,
+        )
+
+    def status(self) -> PhoneStatus:
+        return self._control.call("status", timeout_s=HEARTBEAT_TIMEOUT_S).read_as(PhoneStatus)
+
+    def show(self, instruction: str, seconds_left: float | None) -> None:
+        """Tell the subject what to do. The phone counts down by itself."""
+        self._control.call(
+            "show", timeout_s=HEARTBEAT_TIMEOUT_S, text=instruction, seconds_left=seconds_left
+        )
+
+    def preview(self, camera: Camera) -> bytes | None:
+        """A small upright JPEG; None while that camera shows nothing."""
+        reply = self._control.call("preview", timeout_s=HEARTBEAT_TIMEOUT_S, camera=camera)
+        return reply.payload or None
+
+    def prepare(self, bitrate_bps: int = DEFAULT_BITRATE_BPS) -> None:
+        """Run both cameras with the torch on. Changes nothing during a recording."""
+        self._control.call("prepare", bitrate_bps=bitrate_bps)
+        status = self._wait_while(lambda state: state is PhoneState.OPENING, "open its cameras")
+        if status.state is PhoneState.IDLE:
+            raise _why_closed(status)
+
+    def release(self) -> None:
+        """Switch cameras and torch off. Refused during a recording."""
+        self._control.call("release")
+
+    def start(self, recording_id: str, max_seconds: float) -> None:
+        """Return once both cameras write frames. Safe to repeat if the answer was lost."""
+        self._control.call("start", recording_id=recording_id, max_seconds=max_seconds)
+        status = self._wait_while(lambda state: state is PhoneState.STARTING, "start recording")
+        if status.state is PhoneState.IDLE:
+            raise _why_closed(status)
+
+    def stop(self) -> None:
+        """Return once the files are whole. The cameras stay open until `release`."""
+        self._control.call("stop")
+        self._wait_while(lambda state: state is PhoneState.STOPPING, "finish its recording")
+
+    def recordings(self) -> list[StoredRecording]:
+        with self._own_channel() as channel:
+            return channel.call("list").read_as(Listing).recordings
+
+    def copy(
+        self,
+        recording_id: str,
+        folder: PhoneRecordingFolder,
+        progress: Progress = lambda done_bytes, total_bytes: None,
+    ) -> None:
+        """Make `folder` equal to a finished recording, on disk and checked. Resumes if repeated."""
+        recording = {each.recording_id: each for each in self.recordings()}.get(recording_id)
+        if recording is None or not recording.finished:
+            raise Refused("busy" if recording else "not_found", recording_id)
+        with self._own_channel() as channel:
+            copy_recording(channel, recording, folder.path, progress)
+
+    def delete(self, recording_id: str) -> None:
+        """Safe to repeat. Refused for the recording that is being written."""
+        with self._own_channel() as channel:
+            channel.call("delete", recording_id=recording_id)
+
+    @contextmanager
+    def _own_channel(self) -> Iterator[Channel]:
+        with closing(Channel(self._adb)) as channel:
+            self._channels.add(channel)
+            try:
+                yield channel
+            finally:
+                self._channels.discard(channel)
+
+    def _wait_while(self, passing: Callable[[PhoneState], bool], aim: str) -> PhoneStatus:
+        deadline = time.monotonic() + _CHANGE_TIMEOUT_S
+        while time.monotonic() < deadline:
+            status = self._control.call("status").read_as(PhoneStatus)
+            if not passing(status.state):
+                return status
+            time.sleep(_POLL_S)
+        raise PhoneError(f"The phone did not {aim} in {_CHANGE_TIMEOUT_S:.0f} s. Restart it.")
+
+
+def _why_closed(status: PhoneStatus) -> Refused:
+    problem = status.problem
+    return Refused(problem.error, problem.detail) if problem else Refused("not_prepared")

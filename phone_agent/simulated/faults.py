@@ -1,0 +1,29 @@
+"""What is wrong with a simulated phone. Any of it may be switched while the phone runs."""
+
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class Faults:
+    unauthorised: bool = False
+    """Counts from the next time the cable is plugged in."""
+    install_blocked: bool = False
+    grant_blocked: bool = False
+    """The shell may not grant the camera permission, so the app must ask on screen."""
+    permission_denied: bool = False
+    """Nobody taps Allow."""
+    other_signing_key: bool = False
+    """The installed app is another's build. Uninstalling clears this."""
+    outdated: bool = False
+    """The installed app is an earlier build. Installing clears this."""
+    second_camera_refused: bool = False
+    storage_full: bool = False
+    lost_frame_share: float = 0.0
+    lost_result_share: float = 0.0
+    no_exposure_metadata: bool = False
+    unknown_timestamp_source: bool = False
+    """Counts from the next recording."""
+    damaged_blocks: int = 0
+    """So many of the next blocks that are copied arrive with a wrong byte."""
+    battery_percent: int = 86
+    thermal_status: int = 0

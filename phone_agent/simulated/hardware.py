@@ -1,0 +1,22 @@
+"""The part of a simulated phone that outlasts a run of its app."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from m3pd.phone_agent.simulated.clocks import PhoneClocks
+from m3pd.phone_agent.simulated.faults import Faults
+from m3pd.phone_agent.simulated.recording import Film
+from m3pd.sync.layout import Camera
+
+
+@dataclass(slots=True)
+class Hardware:
+    film: Film
+    clocks: PhoneClocks
+    faults: Faults
+    storage: Path
+    camera_permission: bool
+    desktop_timeout_s: float = 10.0
+    """Idle cameras close once the desktop has been silent for this long."""
+    frame_times_s: dict[str, dict[Camera, list[float]]] = field(default_factory=dict)
+    """The truth, by recording: host seconds at the middle of each written frame's exposure."""

@@ -1,0 +1,106 @@
+"""The app's answers. docs/phone.md describes the protocol that carries them."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, StringConstraints
+
+from m3pd.phone_agent.recording_info import StopReason
+from m3pd.sync.layout import Camera
+
+PROTOCOL_VERSION = 1
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$"
+
+# These become paths on both sides of the cable.
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Hello(Answer):
+    protocol: int
+    apk_sha256: str
+    model: str
+    android_sdk: int
+    camera_permission: bool
+    on_screen: bool
+    busy: bool
+    """A recording is starting, running or stopping."""
+    two_cameras_advertised: bool | None = None
+    """Many phones manage without saying so, and Android 10 cannot say."""
+
+
+class PhoneState(StrEnum):
+    IDLE = "idle"  # cameras and torch are off
+    OPENING = "opening"
+    READY = "ready"  # both cameras run and the torch is on
+    STARTING = "starting"  # exposure settles and is locked
+    RECORDING = "recording"
+    STOPPING = "stopping"
+
+    @property
+    def busy(self) -> bool:
+        return self in (PhoneState.STARTING, PhoneState.RECORDING, PhoneState.STOPPING)
+
+
+class CameraStatus(Answer):
+    frames: int
+    """Written to the current recording."""
+    fps: float
+    """Over the last two seconds, recorded or not."""
+    exposure_locked: bool
+    torch: bool
+
+
+class Problem(Answer):
+    error: str
+    detail: str = ""
+
+
+class PhoneStatus(Answer):
+    state: PhoneState
+    recording_id: str | None = None
+    """The current recording, or else the last one since the app started."""
+    stop_reason: StopReason | None = None
+    """Why that recording ended."""
+    problem: Problem | None = None
+    """Why the app closed its cameras unasked."""
+    on_screen: bool
+    battery_percent: int
+    charging: bool
+    battery_celsius: float
+    thermal_status: int
+    """Android's scale from 0 to 6. From 2 up the phone slows down and may drop frames."""
+    free_bytes: int
+    cameras: dict[Camera, CameraStatus]
+    """Empty while the cameras are closed."""
+
+
+class StoredRecording(Answer):
+    recording_id: Name
+    finished: bool
+    """False while the app is writing it."""
+    files: dict[Name, int]
+    """Sizes in bytes."""
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(self.files.values())
+
+
+class Listing(Answer):
+    recordings: list[StoredRecording]
+
+
+class Checksum(Answer):
+    sha256: str
+
+
+class Pong(Answer):
+    received_boot_ns: int
+    sent_boot_ns: int
+    boot_minus_monotonic_ns: int
+    wall_minus_boot_ns: int
+    boot_id: str
