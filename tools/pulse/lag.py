@@ -21,9 +21,13 @@ from m3pd.tools.pulse.reference import REFERENCE_RATE_HZ
 MAX_LAG_S = 60.0
 _EXCERPT_S = 30.0
 _FEWEST_BEATS = 12
-_ENOUGH_NATS = 12.0
+_ENOUGH_NATS = 22.0
 _LEAD_NATS = 8.0
-_FINEST_S = 0.002  # no beat is timed better than this
+_MOST_AGAINST_NATS = 4.0  # a piece that fits badly may only be spoilt
+_SCATTERS_S = np.geomspace(0.002, 0.03, 8)  # how closely the two sensors may agree on a beat
+_STRAY_SHARE = 0.05
+_MOST_PER_BEAT = 20.0
+_DISTINCT_S = 0.15
 _MOST_DRIFT = 1e-3
 _WANDER_S = 0.02  # the pulse's transit time changes by about this much within a take
 
@@ -54,6 +58,14 @@ class _Matches:
     """Every way to pair one piece of video with the oximeter's beats."""
 
     at_s: float
+    lags_s: Floats
+    nats: Floats
+
+
+@dataclass(frozen=True)
+class _Guess:
+    """One lag followed through the take: its value and its evidence in each piece."""
+
     lags_s: Floats
     nats: Floats
 
@@ -93,8 +105,95 @@ def _beat_times_s(signal: Even) -> Floats:
 
 
 def _match(video_s: Floats, oximeter_s: Floats) -> _Matches:
-    return _Matches(float(video_s.mean()), np.zeros(0), np.zeros(0))
+    anchors_s = video_s[np.linspace(1, len(video_s) - 2, 4).astype(int)]
+    lags_s = (oximeter_s - anchors_s[:, None]).ravel()
+    lags_s = lags_s[abs(lags_s) <= MAX_LAG_S]
+    for reach_s in (0.1, 0.03, 0.03):
+        misses_s = _misses_s(video_s + lags_s[:, None], oximeter_s)
+        near = abs(misses_s) < reach_s
+        lags_s = lags_s + np.where(near, misses_s, 0).sum(axis=1) / near.sum(axis=1).clip(1)
+    misses_s = _misses_s(video_s + lags_s[:, None], oximeter_s)
+    scatter_s = _SCATTERS_S[:, None, None]
+    ratios = np.exp(-0.5 * (misses_s / scatter_s) ** 2) / scatter_s / _own_density(video_s)
+    # No single beat may decide: neither an artefact, nor an early beat that both happen to have.
+    nats = np.log(_STRAY_SHARE + (1 - _STRAY_SHARE) * ratios.clip(max=_MOST_PER_BEAT))
+    return _Matches(float(video_s.mean()), lags_s, np.nansum(nats, axis=-1).max(axis=0))
+
+
+def _misses_s(times_s: Floats, oximeter_s: Floats) -> Floats:
+    """From each time to the oximeter's nearest beat; NaN where the oximeter has none about."""
+    after = np.searchsorted(oximeter_s, times_s).clip(1, len(oximeter_s) - 1)
+    early_s, late_s = oximeter_s[after - 1] - times_s, oximeter_s[after] - times_s
+    misses_s = np.where(abs(early_s) < abs(late_s), early_s, late_s)
+    return np.where(abs(misses_s) < 0.75 * np.median(np.diff(oximeter_s)), misses_s, np.nan)
+
+
+def _own_density(beats_s: Floats) -> Floats:
+    """How well the two intervals before each beat predict it: a normal density, times √(2π)."""
+    intervals_s = np.diff(beats_s) - np.median(np.diff(beats_s))
+    reach_s = 4 * np.median(abs(intervals_s))
+    intervals_s = np.pad(intervals_s.clip(-reach_s, reach_s), (3, 0))
+    earlier = np.column_stack([intervals_s[:-2], intervals_s[1:-1], np.ones(len(beats_s))])
+    errors_s = intervals_s[2:] - earlier @ np.linalg.lstsq(earlier, intervals_s[2:])[0]
+    scatter_s = max(errors_s.std(), _SCATTERS_S[0])
+    return np.asarray(np.exp(-0.5 * np.minimum((errors_s / scatter_s) ** 2, 9)) / scatter_s)
 
 
 def _decide(matches: list[_Matches]) -> Lag | NoLag:
-    return NoLag("the two pulses do not match at any lag")
+    """Add up the evidence of the pieces for each lag, allowing the clocks to drift."""
+    if not matches:
+        return NoLag(f"the two pulses are more than {MAX_LAG_S:.0f} s apart")
+    leaders = sorted(matches, key=lambda match: -match.nats.max())[:3]
+    guesses = [
+        _follow(matches, match.at_s, match.lags_s[index])
+        for match in leaders
+        for index in _distinct_best(match)
+    ]
+    best = max(guesses, key=lambda guess: guess.nats.sum())
+    if best.nats.sum() < _ENOUGH_NATS:
+        return NoLag(
+            "the two pulses match at no lag: the rhythm is too steady, the take too short or"
+            " noisy, or they are not one person's"
+        )
+    clearest = best.nats.argmax()
+    for rival in guesses:
+        apart = abs(rival.lags_s[clearest] - best.lags_s[clearest]) > _DISTINCT_S
+        if apart and rival.nats.sum() > best.nats.sum() - _LEAD_NATS:
+            return NoLag("the rhythm repeats itself, so several lags fit")
+    for match, nats in zip(matches, best.nats, strict=True):
+        if match.nats.max() > nats + _ENOUGH_NATS + _LEAD_NATS:
+            return NoLag("the lag jumps within the take, as it does when a clock is reset")
+    seen = best.nats > min(_LEAD_NATS, best.nats.max() / 2)
+    return _fit_line(np.array([match.at_s for match in matches])[seen], best.lags_s[seen])
+
+
+def _distinct_best(match: _Matches) -> list[int]:
+    """The three best lags of a piece that are not the same one."""
+    chosen: list[int] = []
+    left = np.argsort(-match.nats)
+    while len(left) and len(chosen) < 3:
+        chosen.append(left[0])
+        left = left[abs(match.lags_s[left] - match.lags_s[left[0]]) > _DISTINCT_S]
+    return chosen
+
+
+def _follow(matches: list[_Matches], at_s: float, lag_s: float) -> _Guess:
+    """Each piece's best match that drift could reach from this lag."""
+    lags_s, nats = np.full(len(matches), lag_s), np.zeros(len(matches))
+    for index, match in enumerate(matches):
+        reach_s = 2 * _WANDER_S + _MOST_DRIFT * abs(match.at_s - at_s)
+        reachable = np.where(abs(match.lags_s - lag_s) < reach_s, match.nats, -np.inf)
+        nats[index] = max(reachable.max(), -_MOST_AGAINST_NATS)
+        if reachable.max() > 0:
+            lags_s[index] = match.lags_s[reachable.argmax()]
+    return _Guess(lags_s, nats)
+
+
+def _fit_line(times_s: Floats, lags_s: Floats) -> Lag:
+    at_s, lag_s, drift = float(times_s.mean()), float(lags_s.mean()), 0.0
+    if len(times_s) > 1:
+        slope = float(np.polyfit(times_s - at_s, lags_s, 1)[0])
+        if abs(slope) * np.ptp(times_s) > 2 * _WANDER_S:
+            drift = slope
+    off_line_s = float(abs(lags_s - lag_s - drift * (times_s - at_s)).max())
+    return Lag(lag_s, at_s, drift, _WANDER_S + off_line_s)
