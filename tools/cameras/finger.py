@@ -12,7 +12,10 @@ _ROWS = 48
 
 def finger_colour(frame: av.VideoFrame) -> Floats:
     """The frame's mean red, green and blue, from 0 to 255."""
-    planes = Planes.of_frame(frame)
+    return mean_colour(Planes.of_frame(frame))
+
+
+def mean_colour(planes: Planes) -> Floats:
     return planes.rgb(np.array([_mean(channel) for channel in planes.channels]))
 
 

@@ -13,6 +13,7 @@ from m3pd.sync.arrays import Floats, Image
 from m3pd.tools.cameras.planes import Planes
 
 _BILINEAR_FROM_VIEW = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+_FEWEST_POINTS = 48
 
 
 def square_view(centre: Floats, side_px: float, angle_rad: float) -> Floats:
@@ -37,20 +38,37 @@ def sample(planes: Planes, view: Floats, side: int) -> Image:
     for channel, target in zip(planes.channels, out, strict=True):
         rows, columns = channel.shape
         to_channel = ((columns / width, 0, -0.5), (0, rows / height, -0.5), (0, 0, 1)) @ centres
-        cv2.warpPerspective(channel, to_channel, (side, side), target, _BILINEAR_FROM_VIEW, cv2.BORDER_REPLICATE)
+        cv2.warpPerspective(
+            channel, to_channel, (side, side), target, _BILINEAR_FROM_VIEW, cv2.BORDER_REPLICATE
+        )
     return out
 
 
 def sample_rgb(planes: Planes, view: Floats, side: int, oversample: int = 1) -> Floats:
     """The view as float32 RGB from 0 to 255, each pixel the mean of `oversample` squared points."""
-    return shrink_to_rgb(planes, list(sample(planes, view, side * oversample)), side)
+    return _to_rgb(
+        planes, [_shrink(each, side) for each in sample(planes, view, side * oversample)]
+    )
 
 
-def shrink_to_rgb(planes: Planes, channels: list[Image], side: int) -> Floats:
-    """Average channel values down without rounding: the pulse is smaller than one grey level."""
-    small = [
-        cv2.resize(channel.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
-        for channel in channels
-    ]
-    rgb = np.asarray(cv2.transform(cv2.merge(small), planes.to_rgb), np.float32)
+def squeeze_rgb(planes: Planes, side: int) -> Floats:
+    """The whole frame as a square of float32 RGB."""
+    return _to_rgb(planes, [coarse_grid(channel, side) for channel in planes.channels])
+
+
+def coarse_grid(channel: Image, side: int) -> Floats:
+    """The mean of each of `side` by `side` blocks, from a few points of each."""
+    points = side * max(2, math.ceil(_FEWEST_POINTS / side))
+    spread = cv2.resize(channel, (points, points), interpolation=cv2.INTER_NEAREST_EXACT)
+    return _shrink(np.asarray(spread, np.uint8), side)
+
+
+def _shrink(channel: Image, side: int) -> Floats:
+    """Without rounding, since the pulse is smaller than one grey level."""
+    small = cv2.resize(channel.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
+    return np.asarray(small, np.float32)
+
+
+def _to_rgb(planes: Planes, channels: list[Floats]) -> Floats:
+    rgb = np.asarray(cv2.transform(cv2.merge(channels), planes.to_rgb), np.float32)
     return rgb.clip(0, 255, out=rgb)

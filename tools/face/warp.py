@@ -13,6 +13,9 @@ from m3pd.tools.face.sampling import project, square_view
 ANCHORS = [LEFT_EYE, RIGHT_EYE, RIGHT_MOUTH, LEFT_MOUTH]  # clockwise
 CANONICAL_ANCHORS = np.array([[0.30, 0.40], [0.70, 0.40], [0.62, 0.72], [0.38, 0.72]], np.float32)
 
+STILL_SHARE = 0.03
+"""Of the span between the eyes: a smaller shift is the landmarks' jitter."""
+
 _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 _BOX_PER_FACE = 1.5
 _SMALLEST_EYE_SPAN_PX = 8

@@ -1,0 +1,37 @@
+"""The skin regions of the canonical face, and their colours."""
+
+import numpy as np
+
+from m3pd.sync.arrays import Floats
+from m3pd.tools.cameras.planes import Planes
+from m3pd.tools.face.sampling import sample
+
+# Ellipses in the canonical unit square: centre x and y, then the two radii.
+REGIONS = {
+    "forehead": (0.50, 0.22, 0.17, 0.08),
+    "left cheek": (0.33, 0.56, 0.085, 0.095),
+    "right cheek": (0.67, 0.56, 0.085, 0.095),
+}
+# Only this part of the square is sampled.
+_SKIN_SQUARE = np.array([[0.54, 0, 0.23], [0, 0.54, 0.13], [0, 0, 1]])
+_SIDE = 80
+_SOFT_EDGE = 0.3  # of the radius: skin fades in and out of a region as the view moves
+
+
+def _weights() -> Floats:
+    steps = (np.arange(_SIDE) + 0.5) / _SIDE
+    x, y = np.meshgrid(
+        *(steps * _SKIN_SQUARE[axis, axis] + _SKIN_SQUARE[axis, 2] for axis in (0, 1))
+    )
+    radii = [np.hypot((x - cx) / rx, (y - cy) / ry).ravel() for cx, cy, rx, ry in REGIONS.values()]
+    weights = np.clip((1 - np.array(radii)) / _SOFT_EDGE, 0, 1)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+
+
+_WEIGHTS = _weights()
+
+
+def region_colours(planes: Planes, canonical_view: Floats) -> Floats:
+    """The mean RGB of each region, (regions, 3)."""
+    values = sample(planes, canonical_view @ _SKIN_SQUARE, _SIDE).reshape(3, -1)
+    return planes.rgb(_WEIGHTS @ values.astype(np.float32).T)
