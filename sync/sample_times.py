@@ -1,0 +1,204 @@
+"""When a sensor took each sample, from when its samples arrived.
+
+The sensor counts slots on a steady clock of its own, and delay only ever makes an arrival late:
+
+1. Measure the sensor's real period from the quickest arrival of each second.
+2. Where bytes were damaged, work out how many slots went with them.
+3. Split at dropouts. After a stalled host, arrivals catch up; after a dropout they stay late.
+4. In each piece, lay a smooth curve under the arrivals.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from m3pd.sync.arrays import Floats, Ints
+from m3pd.sync.envelope import Envelope, lowest_per_block
+
+RATE_TOLERANCE = 0.05
+"""A stream further than this from its nominal rate is not a sensor's, but a replay or a fault."""
+
+_WANDER = 0.003  # how far the rate may stray from its mean
+_BENDS_PER_S = (1e-3, 3e-4, 1e-4, 1e-5, 1e-6)  # how fast it may change
+_END_S = 1.5  # an envelope curls up over this much of each end
+_WITNESSES = 8  # arrivals that must stay late to show a short dropout
+_SURE_DROPOUT_S = 1.0
+_SHORTEST_PERIOD_S = 2e-6
+
+
+class Damage(NamedTuple):
+    """Bytes were lost or garbled just before `slot`."""
+
+    slot: int
+    likely_lost: int
+
+
+@dataclass(frozen=True, slots=True)
+class SlotTimes:
+    times_s: Floats
+    """One per slot that arrived, never decreasing."""
+    after_gaps: Ints
+    """The slots that follow missing ones."""
+    period_s: float
+    error_s: float
+    """The typical height of the quickest arrivals above the fit: how loosely they pin it down."""
+    squeezed: bool
+    """More came at the start than the sensor can have sent, so those times mean little."""
+
+
+def fit_slot_times(
+    arrivals_s: Floats,
+    nominal_rate_hz: float,
+    damage: Sequence[Damage] = (),
+    earliest_s: float = -np.inf,
+) -> SlotTimes:
+    """Time the slots of one connection, given each one's arrival. None is before `earliest_s`."""
+    arrivals_s = np.maximum.accumulate(arrivals_s)
+    origin_s = arrivals_s[0]
+    # Only the newest slot of a read says anything about the delay.
+    newest = np.flatnonzero(np.diff(arrivals_s, append=np.inf))
+    read_s = arrivals_s[newest] - origin_s
+    nominal_s = 1 / nominal_rate_hz
+
+    lost = np.zeros(len(arrivals_s), np.int64)
+    for slot, likely_lost in damage:
+        if 0 < slot < len(lost):
+            lost[slot] += likely_lost
+    damaged = sorted({slot for slot, _ in damage if 0 < slot < len(lost)})
+    doubts = np.searchsorted(damaged, newest, side="right")
+    period_s = _measure_period_s(_ticks(lost)[newest], read_s, doubts, nominal_s)
+    if damaged and abs(period_s / nominal_s - 1) < RATE_TOLERANCE:
+        _correct_losses(lost, damaged, newest, read_s, period_s)
+
+    ticks_s = _ticks(lost) * period_s
+    late_s = read_s - ticks_s[newest]
+    resumes = _find_dropouts(newest, ticks_s[newest], late_s, nominal_s)
+    first_slots = np.concatenate(([0], newest + 1))
+    times_s = np.empty_like(ticks_s)
+    errors_s = []
+    for start, end in pairwise([0, *resumes, len(newest)]):
+        slots = slice(first_slots[start], first_slots[end])
+        delay_s, error_s = _fit_delay(ticks_s[newest[start:end]], late_s[start:end], ticks_s[slots])
+        times_s[slots] = origin_s + ticks_s[slots] + delay_s
+        errors_s.append(error_s)
+
+    times_s = np.minimum.accumulate(np.minimum(times_s, arrivals_s)[::-1])[::-1]
+    squeezed = bool(times_s[0] < earliest_s - 3 * nominal_s)
+    if times_s[0] < earliest_s:
+        anchor = min(int(np.searchsorted(times_s, origin_s)), len(times_s) - 1)
+        times_s[: anchor + 1] = np.linspace(
+            earliest_s, max(times_s[anchor], earliest_s), anchor + 1
+        )
+    return SlotTimes(
+        times_s,
+        np.union1d(np.flatnonzero(lost), first_slots[resumes]),
+        period_s,
+        float(np.average(errors_s, weights=np.diff([0, *resumes, len(newest)]))),
+        squeezed,
+    )
+
+
+def strictly_increasing_us(times_us: Floats | Ints) -> Ints:
+    """Whole microseconds, with any that do not advance nudged forward."""
+    steps = np.arange(len(times_us))
+    return np.maximum.accumulate(np.round(times_us).astype(np.int64) - steps) + steps
+
+
+def _ticks(lost: Ints) -> Floats:
+    """Each slot's number on the sensor's clock."""
+    return np.asarray(np.arange(len(lost)) + np.cumsum(lost), float)
+
+
+def _measure_period_s(ticks: Floats, read_s: Floats, doubts: Ints, nominal_s: float) -> float:
+    """`doubts` counts the damaged places before each read."""
+    period_s = nominal_s
+    block = min(1 / nominal_s, max((ticks[-1] - ticks[0]) / 4, 10))
+    for _ in range(2):
+        # The last block is short, and may hold only late arrivals.
+        lows = lowest_per_block(ticks, read_s - ticks * period_s, block)[:-1]
+        steps, steps_s = np.diff(ticks[lows]), np.diff(read_s[lows])
+        if np.count_nonzero(sound := np.diff(doubts[lows]) == 0) >= 3:
+            steps, steps_s = steps[sound], steps_s[sound]
+        if not len(steps):
+            break
+        median_s = max(float(np.median(steps_s / steps)), _SHORTEST_PERIOD_S)
+        strays = np.abs(steps_s / median_s - steps)
+        unbroken = np.abs(steps_s / period_s - steps) < 1.5 + 0.02 * steps
+        if len(steps) > 4 and np.mean(strays < 0.2) > 0.7:  # clean enough to show one lost slot
+            unbroken = strays < 0.5
+        if unbroken.mean() >= 0.3:
+            period_s = max(steps_s[unbroken].sum() / steps[unbroken].sum(), _SHORTEST_PERIOD_S)
+        elif len(steps) > 2:
+            period_s = median_s
+    return period_s
+
+
+def _correct_losses(
+    lost: Ints, damaged: list[int], newest: Ints, read_s: Floats, period_s: float
+) -> None:
+    """Overrule each likely loss that the arrivals on its two sides contradict."""
+    late = read_s / period_s - _ticks(lost)[newest]  # in slots
+    firsts = np.searchsorted(newest, damaged).tolist()
+    reach = round(2 / period_s * len(newest) / len(lost)) + 1  # reads in about two seconds
+    settled = np.empty_like(late)  # `late`, with the corrections so far
+    settled[: firsts[0]] = late[: firsts[0]]
+    added = 0
+    for slot, (first, end) in zip(damaged, pairwise([*firsts, len(newest)]), strict=True):
+        if first and end > first:
+            after = late[first : min(end, first + reach)]
+            step = after.min() - added - settled[max(first - reach, 0) : first].min()
+            # One early arrival disproves a loss; only many late ones prove it.
+            if step < -0.5 or (step > 0.7 and len(after) >= _WITNESSES):
+                if step > 0:  # unless the host stalled, and later arrivals catch up
+                    step -= max(after.min() - late[first : first + 4 * reach].min() - 0.3, 0)
+                    step = max(step, 0)
+                change = max(round(step), -int(lost[slot]))
+                lost[slot] += change
+                added += change
+        settled[first:end] = late[first:end] - added
+
+
+def _find_dropouts(newest: Ints, ticks_s: Floats, late_s: Floats, nominal_s: float) -> list[int]:
+    """The reads from which on every arrival stays late."""
+    floor_s = np.minimum.accumulate((late_s + _WANDER * ticks_s)[::-1])[::-1]
+    rises_s = np.diff(floor_s, prepend=floor_s[0]) - _WANDER * np.diff(ticks_s, prepend=ticks_s[0])
+    # A port polled at nearly the sensor's rate slips by one period too, again and again. So a
+    # single slot counts as lost only where that is rare and slots come one at a time.
+    slips = np.count_nonzero((rises_s > 0.7 * nominal_s) & (rises_s <= 1.5 * nominal_s))
+    one_at_a_time = len(newest) > 0.8 * (newest[-1] + 1)
+    rare = slips <= 2 + (ticks_s[-1] - ticks_s[0]) / 8
+    rises = np.flatnonzero(rises_s > (0.7 if one_at_a_time and rare else 1.5) * nominal_s).tolist()
+    resumes, end = [], len(newest)
+    for read in reversed(rises):
+        witnesses = _WITNESSES if rises_s[read] > 1.5 * nominal_s else 1 / nominal_s
+        if end - read >= witnesses or rises_s[read] > _SURE_DROPOUT_S:
+            resumes.append(end := read)
+    return resumes[::-1]
+
+
+def _fit_delay(ticks_s: Floats, late_s: Floats, at_s: Floats) -> tuple[Floats, float]:
+    """The envelope of `late_s` at `at_s`, and how far the quickest arrivals stay above it."""
+    lows = lowest_per_block(ticks_s, late_s, 0.25)
+    x, y = ticks_s[lows], late_s[lows]
+    # A stall at either end leaves a slope there that no clock has.
+    gentle = np.flatnonzero(np.abs(np.diff(y)) < 0.05 * np.diff(x))
+    if not len(gentle) or x[gentle[-1] + 1] - x[gentle[0]] < 3 * _END_S:
+        return np.full(len(at_s), y.min()), float(np.median(y) - y.min())
+    x, y = x[gentle[0] : gentle[-1] + 2], y[gentle[0] : gentle[-1] + 2]
+
+    supple = Envelope(x, y, _BENDS_PER_S[0])
+    jitter_s = float(np.median(late_s - supple(ticks_s)))
+    envelope = supple.stiffened(_BENDS_PER_S[1:], jitter_s / 7, x)
+    delay_s = envelope(at_s)
+    for end_s, inward in ((x[0], 1), (x[-1], -1)):
+        inner_s = end_s + inward * _END_S * np.array([1.0, 2.0])
+        near_s, far_s = envelope(inner_s)
+        beyond_s = (inner_s[0] - at_s) * inward
+        outer = beyond_s > 0
+        straight_s = near_s + (near_s - far_s) / _END_S * beyond_s[outer]
+        delay_s[outer] = np.minimum(delay_s[outer], straight_s)
+    heights_s = y - envelope(x)
+    return delay_s, float(np.median(heights_s[lowest_per_block(x, heights_s, 0.5)]))

@@ -1,0 +1,1 @@
+"""From the raw log of a take that m3pd recorded to its timed files."""

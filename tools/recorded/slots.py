@@ -1,0 +1,89 @@
+"""Decoding one connection's bytes into slots: the ticks of the sensor's own clock."""
+
+import re
+from array import array
+
+from m3pd.drivers.readings import BreathSample, PulseSample, Reading, Skipped, Vitals
+from m3pd.drivers.wires import HID, Wire
+from m3pd.sync.sample_times import Damage
+
+INVALID = -1
+NO_SAMPLE = -2
+"""A slot that a HID oximeter gave to its vitals."""
+
+_HID_SLOTS_PER_REPORT = 3
+_HID_REPORTS_PER_S = 20
+_HID_PADDING = bytes(12)  # more zeros than any run of frames holds
+_AFTER_HID_PADDING = re.compile(b"(?<=%b)(?=[^\\0])" % _HID_PADDING)
+
+
+class Slots:
+    """Parallel arrays, since a long take has a million slots."""
+
+    def __init__(self, wire: Wire, from_first_byte: bool, opened_ns: int) -> None:
+        self.wire = wire
+        self.rate_hz = wire.sample_rate_hz
+        self.opened_ns = opened_ns
+        self.arrivals_ns = array("q")
+        self.values = array("i")
+        self.vitals = array("i")
+        """Threes of slot, pulse and SpO2."""
+        self.damage: list[Damage] = []
+        self._decoder = wire.decoder(from_first_byte)
+
+    def feed(self, arrival_ns: int, data: bytes) -> None:
+        self._add(arrival_ns, self._decoder.feed(data))
+
+    def mark_hole(self) -> None:
+        """Bytes may be missing here, so a half-read frame must not join up with what follows."""
+        self._decoder = self.wire.decoder(from_first_byte=False)
+        self.damage.append(Damage(len(self.values), 0))
+
+    def _add(self, arrival_ns: int, readings: list[Reading]) -> None:
+        values = self.values
+        for reading in readings:
+            if type(reading) is PulseSample:
+                values.append(reading.wave if reading.finger_in else INVALID)
+                self.arrivals_ns.append(arrival_ns)
+            elif type(reading) is BreathSample:
+                values.append(INVALID if reading.junk else reading.value)
+                self.arrivals_ns.append(arrival_ns)
+            elif type(reading) is Vitals:
+                pulse, spo2 = reading.pulse_bpm or INVALID, reading.spo2_percent or INVALID
+                self.vitals.extend((len(values) - 1, pulse, spo2))
+            elif type(reading) is Skipped:
+                lost = int(reading.n_bytes / self.wire.sample_bytes + 0.5)
+                self.damage.append(Damage(len(values), lost))
+
+
+class HidSlots(Slots):
+    """Reports are the steady clock, with three slots each. Vitals take one if it is free."""
+
+    def __init__(self, wire: Wire, from_first_byte: bool, opened_ns: int) -> None:
+        super().__init__(wire, from_first_byte, opened_ns)
+        self.rate_hz = _HID_SLOTS_PER_REPORT * _HID_REPORTS_PER_S
+        self._report_start = 0
+        self._last_bytes = b""
+
+    def feed(self, arrival_ns: int, data: bytes) -> None:
+        is_one_report = _HID_PADDING not in data.rstrip(b"\0")
+        for piece in (data,) if is_one_report else _AFTER_HID_PADDING.split(data):
+            if self._last_bytes == _HID_PADDING:
+                self._report_start = len(self.values)
+            self._last_bytes = (self._last_bytes + piece)[-len(_HID_PADDING) :]
+            for reading in self._decoder.feed(piece):
+                if type(reading) is Vitals:
+                    self.values.append(NO_SAMPLE)
+                    self.arrivals_ns.append(arrival_ns)
+                self._add(arrival_ns, [reading])
+                if len(self.values) - self._report_start == _HID_SLOTS_PER_REPORT + 1:
+                    self._take_back_vitals_slot()
+
+    def _take_back_vitals_slot(self) -> None:
+        if NO_SAMPLE in self.values[self._report_start :]:
+            slot = self.values.index(NO_SAMPLE, self._report_start)
+            del self.values[slot], self.arrivals_ns[slot]
+
+
+def new_slots(wire: Wire, from_first_byte: bool, opened_ns: int) -> Slots:
+    return (HidSlots if wire is HID else Slots)(wire, from_first_byte, opened_ns)
