@@ -8,13 +8,14 @@ from m3pd.tools.face.sampling import sample
 
 # Ellipses in the canonical unit square: centre x and y, then the two radii.
 REGIONS = {
-    "forehead": (0.50, 0.22, 0.17, 0.08),
-    "left cheek": (0.33, 0.56, 0.085, 0.095),
-    "right cheek": (0.67, 0.56, 0.085, 0.095),
+    "forehead": (0.50, 0.235, 0.19, 0.10),
+    "left cheek": (0.33, 0.57, 0.095, 0.115),
+    "right cheek": (0.67, 0.57, 0.095, 0.115),
+    "nose": (0.50, 0.45, 0.07, 0.15),
 }
 # Only this part of the square is sampled.
-_SKIN_SQUARE = np.array([[0.54, 0, 0.23], [0, 0.54, 0.13], [0, 0, 1]])
-_SIDE = 80
+_SKIN_SQUARE = np.array([[0.53, 0, 0.235], [0, 0.55, 0.135], [0, 0, 1]])
+_SIDE = 96
 _SOFT_EDGE = 0.3  # of the radius: skin fades in and out of a region as the view moves
 
 
