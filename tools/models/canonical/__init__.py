@@ -1,0 +1,1 @@
+"""CanonicalPhys, the pose-robust face model, and its backbone FactorizePhys."""
