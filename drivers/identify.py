@@ -123,7 +123,7 @@ class Identification:
 
     def _listen_for_wave(self, wait_s: float) -> Wire | None:
         wire = self._listen(wait_s)
-        if not wire and 0 < len(_joined(self._heard[-1])) < 2 * FEWEST_WAVE_SAMPLES:
+        if not wire and 0 < len(_joined(self._heard[-1])) < FEWEST_WAVE_SAMPLES:
             wire = self._listen(wait_s)
         return wire or (UNFRAMED if is_wave(_joined(self._heard[-1])) else None)
 

@@ -20,6 +20,11 @@ class Vitals:
 
 
 @dataclass(frozen=True, slots=True)
+class ReportEnd:
+    """Closes a HID oximeter's report, which comes steadily with two or three samples in it."""
+
+
+@dataclass(frozen=True, slots=True)
 class BreathSample:
     value: int
     clipped: bool
@@ -48,7 +53,7 @@ class Skipped:
     n_bytes: int
 
 
-Reading = PulseSample | Vitals | BreathSample | CuffReading | CuffError | Skipped
+Reading = PulseSample | Vitals | ReportEnd | BreathSample | CuffReading | CuffError | Skipped
 
 
 class Decoder(Protocol):

@@ -1,6 +1,6 @@
 """Telling from a stream's bytes which protocol it speaks."""
 
-from m3pd.drivers.readings import Skipped, Vitals
+from m3pd.drivers.readings import ReportEnd, Skipped, Vitals
 from m3pd.drivers.wires import FRAMED, HID, LEGACY, OMRON, UNFRAMED, V7, Wire
 
 # How many frames in a row rule out chance: fewer where a frame has a checksum or a longer shape.
@@ -17,13 +17,18 @@ class Recogniser:
     def __init__(self) -> None:
         self._decoders = {wire: wire.decoder(False) for wire in _FRAMES_IN_A_ROW}
         self._in_a_row = dict.fromkeys(_FRAMES_IN_A_ROW, 0)
+        self._found: Wire | None = None
 
     def feed(self, data: bytes) -> Wire | None:
+        self._found = self._found or self._search(data)
+        return self._found
+
+    def _search(self, data: bytes) -> Wire | None:
         for wire, decoder in self._decoders.items():
             for reading in decoder.feed(data):
                 if isinstance(reading, Skipped):
                     self._in_a_row[wire] = 0
-                elif not isinstance(reading, Vitals):
+                elif not isinstance(reading, Vitals | ReportEnd):
                     self._in_a_row[wire] += 1
                     if self._in_a_row[wire] >= _FRAMES_IN_A_ROW[wire]:
                         return wire

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from m3pd.drivers.decoders.belt import FramedBeltDecoder, UnframedBeltDecoder
 from m3pd.drivers.decoders.cuff import cuff_decoder
-from m3pd.drivers.decoders.oximeter import hid_decoder, legacy_decoder, v7_decoder
+from m3pd.drivers.decoders.oximeter import HidDecoder, legacy_decoder, v7_decoder
 from m3pd.drivers.readings import Decoder
 from m3pd.sync.layout import Device
 
@@ -25,7 +25,7 @@ class Wire:
         return self._new_decoder(from_first_byte)
 
 
-HID = Wire("cms50e-hid", Device.OXIMETER, 59.1, 6, lambda _: hid_decoder())
+HID = Wire("cms50e-hid", Device.OXIMETER, 59.1, 6, lambda _: HidDecoder())
 V7 = Wire("cms50e-v7", Device.OXIMETER, 60, 9, lambda _: v7_decoder())
 LEGACY = Wire("cms50e-legacy", Device.OXIMETER, 60, 5, lambda _: legacy_decoder())
 FRAMED = Wire("hkh11c-framed", Device.BELT, 50, 7, FramedBeltDecoder)

@@ -47,7 +47,7 @@ class FrameDecoder:
                 self._skipped_bytes = 0
             readings += decoded
             used = position
-        rest = data[used:].lstrip(self._padding)
+        rest = data[used:]
         if len(rest) > self._longest_bytes:
             self._skip(rest[: -self._longest_bytes])
             rest = rest[-self._longest_bytes :]

@@ -8,15 +8,17 @@ import re
 from functools import lru_cache
 
 from m3pd.drivers.decoders.frames import FrameDecoder, Readings
-from m3pd.drivers.readings import Decoder, PulseSample, Vitals
+from m3pd.drivers.readings import Decoder, PulseSample, ReportEnd, Vitals
 
 _NO_VITALS = Vitals(None, None)
+_REPORT_END = (ReportEnd(),)
 _remembered = lru_cache(maxsize=4096)
 
 _HID_FRAME = re.compile(
     rb"\xeb\x00[\x00-\x7f]{4}"  # waveform
     rb"|\xeb\x01[\x00-\x7f]{6}"  # vitals
     rb"|\xeb\x7f\x6a|\xf0\x70|\xf1[\x00-\x7f]{9}"  # answers to commands
+    rb"|\x00\x00{9,}"  # the padding that ends a report: more zeros than any frame holds
 )
 _V7_FRAME = re.compile(
     rb"[\x01-\x05\x11\x13-\x15][\x80-\xff]{8}"  # type 01 is live data; the rest are answers
@@ -26,8 +28,18 @@ _V7_FRAME = re.compile(
 _LEGACY_FRAME = re.compile(rb"[\x80-\xff][\x00-\x7f]{4}")
 
 
-def hid_decoder() -> Decoder:
-    return FrameDecoder(_HID_FRAME, _decode_hid, longest_bytes=10, padding=b"\0")
+class HidDecoder(FrameDecoder):
+    def __init__(self) -> None:
+        super().__init__(_HID_FRAME, self._decode_frame, longest_bytes=10, padding=b"\0")
+        self._in_report = False
+
+    def _decode_frame(self, frame: bytes) -> Readings | None:
+        if frame[0] == 0:
+            in_report, self._in_report = self._in_report, False
+            return _REPORT_END if in_report else ()
+        if readings := _decode_hid(frame):
+            self._in_report = True
+        return readings
 
 
 def v7_decoder() -> Decoder:

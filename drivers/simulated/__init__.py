@@ -1,0 +1,1 @@
+"""Devices that speak the real bytes over a real transport, and fail on request."""
