@@ -15,7 +15,7 @@ from m3pd.sync.clock_fit import fit_phone_clock
 from m3pd.tools.recorded.exposures import join_exposures
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.timings import ASLEEP_NS, UNIX_START_NS, WarmingPhone
+from support.timings import ASLEEP_NS, UNIX_START_NS, WarmingPhone, print_comparison
 
 CAMERA = CameraInfo(
     width=1280, height=720, sensor_orientation=90, timestamp_source="realtime", crop_height_share=1
@@ -73,13 +73,7 @@ def main():
             }.items():
                 p95_ms = 1e3 * np.quantile(abs(times_s - true_s), 0.95)
                 errors_ms.setdefault(method, []).append(p95_ms)
-        print(f"\n{name}")
-        for method, runs_ms in errors_ms.items():
-            ratio = np.median(runs_ms) / np.median(errors_ms["m3pd"])
-            print(
-                f"  {method:32} median run {np.median(runs_ms):7.3f} ms"
-                f"   worst {max(runs_ms):7.3f} ms   x{ratio:.1f}"
-            )
+        print_comparison(name, errors_ms)
         print(
             f"  the stated bound (median {np.median(bounds_ms):.2f} ms) holds every frame "
             f"in {contained} of {options.seeds} runs"

@@ -9,7 +9,7 @@ import numpy as np
 from m3pd.sync.sample_times import fit_slot_times
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from support.timings import sample_arrivals
+from support.timings import print_comparison, sample_arrivals
 
 CASES = {
     "16 ms batches, 120 ms stalls": {"batch_s": 0.016},
@@ -49,13 +49,7 @@ def main():
                     errors_ms[method].append(
                         1e3 * np.quantile(abs(fit(arrivals_s, hz) - true_s), 0.95)
                     )
-        print(f"\n{name}")
-        for method, runs_ms in errors_ms.items():
-            ratio = np.median(runs_ms) / np.median(errors_ms["m3pd"])
-            print(
-                f"  {method:28} median run {np.median(runs_ms):7.2f} ms"
-                f"   worst {max(runs_ms):7.2f} ms   x{ratio:.0f}"
-            )
+        print_comparison(name, errors_ms)
 
 
 if __name__ == "__main__":

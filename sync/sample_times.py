@@ -171,9 +171,13 @@ def _find_dropouts(newest: Ints, ticks_s: Floats, late_s: Floats, nominal_s: flo
     one_at_a_time = len(newest) > 0.8 * (newest[-1] + 1)
     rare = slips <= 2 + (ticks_s[-1] - ticks_s[0]) / 8
     rises = np.flatnonzero(rises_s > (0.7 if one_at_a_time and rare else 1.5) * nominal_s).tolist()
-    resumes, end = [], len(newest)
+    resumes: list[int] = []
+    end = len(newest)
     for read in reversed(rises):
-        witnesses = _WITNESSES if rises_s[read] > 1.5 * nominal_s else 1 / nominal_s
+        if rises_s[read] <= 1.5 * nominal_s:
+            witnesses = round(1 / nominal_s)
+        else:  # the last reads may be a stall that had no time to catch up
+            witnesses = 2 if resumes else _WITNESSES
         if end - read >= witnesses or rises_s[read] > _SURE_DROPOUT_S:
             resumes.append(end := read)
     return resumes[::-1]

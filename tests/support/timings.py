@@ -64,3 +64,14 @@ class WarmingPhone:
             (sent_ns, ClockProbe(*times_ns, ASLEEP_NS, wall_minus_boot_ns, self.boot_id))
             for sent_ns, *times_ns in zip(*(c.ravel().tolist() for c in columns), strict=True)
         ]
+
+
+def print_comparison(case, errors_ms):
+    """`errors_ms` holds a figure per run for each method, m3pd among them."""
+    print(f"\n{case}")
+    for method, runs_ms in errors_ms.items():
+        median_ms = np.median(runs_ms)
+        ratio = median_ms / np.median(errors_ms["m3pd"])
+        print(
+            f"  {method:32} median {median_ms:8.3f} ms   worst {max(runs_ms):8.3f} ms   x{ratio:.1f}"
+        )

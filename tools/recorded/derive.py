@@ -3,7 +3,7 @@
 import numpy as np
 
 from m3pd.sync.errors import M3pdError
-from m3pd.sync.layout import FRAME_COLUMNS, TakeFolder
+from m3pd.sync.layout import FRAME_COLUMNS, Device, TakeFolder
 from m3pd.sync.records import ClockProbe, Event, EventKind, PhoneRecording
 from m3pd.sync.take_info import TakeInfo
 from m3pd.tools.recorded.derived import Derived
@@ -12,6 +12,7 @@ from m3pd.tools.recorded.footage import Footage, largest_bound_s, wall_clock_err
 from m3pd.tools.recorded.labels import WAVEFORMS, SensorLabels
 from m3pd.tools.recorded.messages import Messages
 from m3pd.tools.recorded.number_tables import write_table
+from m3pd.tools.recorded.slots import Slots
 from m3pd.tools.recorded.take_log import TakeLog
 from m3pd.tools.recorded.videos import require_take_info, store_reel
 
@@ -41,11 +42,7 @@ def derive_take(take: TakeFolder, out: TakeFolder) -> Derived:
     write_pressures(out, log.messages, log.cuff)
     for device in WAVEFORMS:
         if device in info.devices or device in log.connections:
-            labels = SensorLabels(device, log.connections.pop(device, []))
-            spans += labels.write(out)
-            derived.sensors[device] = labels.timing
-            derived.gaps += labels.gaps
-            derived.warnings += labels.warnings
+            spans += _derive_samples(device, log.connections.pop(device, []), out, derived)
     try:
         if take.phone_files.exists():
             _derive_frames(take, out, info, log.messages, derived)
@@ -54,6 +51,16 @@ def derive_take(take: TakeFolder, out: TakeFolder) -> Derived:
         spans += [Span(g.start, g.end, Event(EventKind.GAP, g.source)) for g in derived.gaps]
         write_events(out, spans)
     return derived
+
+
+def _derive_samples(
+    device: Device, connections: list[Slots], out: TakeFolder, derived: Derived
+) -> list[Span]:
+    labels = SensorLabels(device, connections)
+    derived.sensors[device] = labels.timing
+    derived.gaps += labels.gaps
+    derived.warnings += labels.warnings
+    return labels.write(out)
 
 
 def _derive_frames(

@@ -1,9 +1,8 @@
 """Decoding one connection's bytes into slots: the ticks of the sensor's own clock."""
 
-import re
 from array import array
 
-from m3pd.drivers.readings import BreathSample, PulseSample, Reading, Skipped, Vitals
+from m3pd.drivers.readings import BreathSample, PulseSample, Reading, ReportEnd, Skipped, Vitals
 from m3pd.drivers.wires import HID, Wire
 from m3pd.sync.sample_times import Damage
 
@@ -13,8 +12,6 @@ NO_SAMPLE = -2
 
 _HID_SLOTS_PER_REPORT = 3
 _HID_REPORTS_PER_S = 20
-_HID_PADDING = bytes(12)  # more zeros than any run of frames holds
-_AFTER_HID_PADDING = re.compile(b"(?<=%b)(?=[^\\0])" % _HID_PADDING)
 
 
 class Slots:
@@ -63,21 +60,18 @@ class HidSlots(Slots):
         super().__init__(wire, from_first_byte, opened_ns)
         self.rate_hz = _HID_SLOTS_PER_REPORT * _HID_REPORTS_PER_S
         self._report_start = 0
-        self._last_bytes = b""
 
     def feed(self, arrival_ns: int, data: bytes) -> None:
-        is_one_report = _HID_PADDING not in data.rstrip(b"\0")
-        for piece in (data,) if is_one_report else _AFTER_HID_PADDING.split(data):
-            if self._last_bytes == _HID_PADDING:
+        for reading in self._decoder.feed(data):
+            if type(reading) is ReportEnd:
                 self._report_start = len(self.values)
-            self._last_bytes = (self._last_bytes + piece)[-len(_HID_PADDING) :]
-            for reading in self._decoder.feed(piece):
-                if type(reading) is Vitals:
-                    self.values.append(NO_SAMPLE)
-                    self.arrivals_ns.append(arrival_ns)
-                self._add(arrival_ns, [reading])
-                if len(self.values) - self._report_start == _HID_SLOTS_PER_REPORT + 1:
-                    self._take_back_vitals_slot()
+                continue
+            if type(reading) is Vitals:
+                self.values.append(NO_SAMPLE)
+                self.arrivals_ns.append(arrival_ns)
+            self._add(arrival_ns, [reading])
+            if len(self.values) - self._report_start == _HID_SLOTS_PER_REPORT + 1:
+                self._take_back_vitals_slot()
 
     def _take_back_vitals_slot(self) -> None:
         if NO_SAMPLE in self.values[self._report_start :]:
