@@ -1,0 +1,103 @@
+"""`m3pd-record`."""
+
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from m3pd.recorder.cli import rig_options as rig
+from m3pd.sync.layout import Device
+from m3pd.tools.cli.shell import DONE, SOME_TAKE_FAILED, run_command
+
+if TYPE_CHECKING:
+    from m3pd.sync.take_info import Protocol
+
+
+def record(
+    demo: Annotated[bool, typer.Option("--demo", help="Use the simulated rig.")] = False,
+    headless: Annotated[
+        bool, typer.Option("--headless", help="Record one take in the terminal.")
+    ] = False,
+    study: rig.Study = None,
+    subject: Annotated[
+        str | None, typer.Option(metavar="ID", help="By default the next free number.")
+    ] = None,
+    protocol: Annotated[
+        str | None,
+        typer.Option(metavar="lab|clinic|FILE", help="By default open-ended rest."),
+    ] = None,
+    seconds: Annotated[
+        float | None, typer.Option(metavar="N", help="Stop this long after recording starts.")
+    ] = None,
+    oximeter: rig.Oximeter = None,
+    belt: rig.Belt = None,
+    cuff: rig.Cuff = None,
+    phone: rig.Phone = None,
+    ntp: rig.Ntp = None,
+    belt_gain: rig.BeltGain = None,
+    cuff_line: rig.CuffLine = None,
+    bitrate: rig.Bitrate = None,
+) -> None:
+    """Record takes: in a window, or with --headless one take in the terminal."""
+    given = rig.given(
+        demo,
+        study=study,
+        oximeter=oximeter,
+        belt=belt,
+        cuff=cuff,
+        phone=phone,
+        ntp=ntp,
+        belt_gain=belt_gain,
+        cuff_line=cuff_line,
+        bitrate_mbps=bitrate,
+    )
+    if headless:
+        raise typer.Exit(_record_headless(given, subject, protocol, seconds, demo))
+    from m3pd.recorder.gui.app import open_window
+
+    open_window(given, subject=subject, protocol=protocol, seconds=seconds, demo=demo)
+
+
+def _record_headless(
+    given: dict[str, Any], subject: str | None, name: str | None, seconds: float | None, demo: bool
+) -> int:
+    from m3pd.recorder.demo.rig import DemoRig, demo_settings
+    from m3pd.recorder.settings import Settings
+
+    settings = demo_settings(given) if demo else Settings(**given)
+    protocol = _protocol_for(given, name, seconds, demo)
+    if demo and settings.study != given.get("study", settings.study):
+        print(f"{given['study']} holds real takes, so the demo uses {settings.study}.")
+    with ExitStack() as stack:
+        # Started first, so that the devices come up while the recorder is being imported.
+        bench = stack.enter_context(DemoRig(settings)) if demo else None
+        from m3pd.recorder.headless import record_take
+        from m3pd.recorder.study import next_free_subject
+
+        subject = next_free_subject(settings.study) if subject is None else subject
+        if bench:
+            _, is_good = record_take(bench.settings(), protocol, subject, bench.follow)
+        else:
+            _, is_good = record_take(settings, protocol, subject)
+    return DONE if is_good else SOME_TAKE_FAILED
+
+
+def _protocol_for(
+    given: dict[str, Any], name: str | None, seconds: float | None, demo: bool
+) -> "Protocol":
+    from m3pd.recorder.protocols.load import USUAL_DEVICES, lasting, load_protocol, open_ended
+
+    named = [device for device in Device if given.get(device, "none").lower() != "none"]
+    if name is not None:
+        protocol = load_protocol(name)
+        devices = tuple(dict.fromkeys((*protocol.devices, *named)))
+        protocol = protocol.model_copy(update={"devices": devices})
+    elif named and not demo:
+        protocol = open_ended(named)
+    else:
+        protocol = open_ended(d for d in USUAL_DEVICES if d in named or d not in given)
+    return protocol if seconds is None else lasting(protocol, seconds)
+
+
+def main() -> None:
+    run_command(record)

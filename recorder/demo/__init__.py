@@ -1,0 +1,1 @@
+"""The simulated rig, wired to one synthetic subject."""

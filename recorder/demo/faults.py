@@ -1,0 +1,24 @@
+"""What can be made to happen on the simulated rig. The values are menu texts."""
+
+from enum import StrEnum
+
+
+class Fault(StrEnum):
+    """Lasts until it is switched off."""
+
+    OXIMETER_UNPLUGGED = "Oximeter unplugged"
+    OXIMETER_FROZEN = "Oximeter frozen"
+    FINGER_OUT = "Finger out of the oximeter"
+    BELT_UNPLUGGED = "Belt unplugged"
+    BELT_SILENT = "Belt silent"
+    PHONE_UNPLUGGED = "Phone cable pulled"
+    PHONE_FULL = "Phone storage full"
+    FINGER_OFF_LENS = "Finger off the lens"
+    FINGER_TOO_BRIGHT = "Fingertip overexposed"
+    FACE_AWAY = "Face out of frame"
+    FACE_TURNED = "Face turned away"
+
+
+class Happening(StrEnum):
+    CUFF_READING = "Take a cuff reading"
+    APP_KILLED = "Kill the phone's app"

@@ -1,0 +1,111 @@
+"""The simulated rig as the recorder meets it: addresses to connect to, and a remote control.
+
+The devices run in a process of their own, as real ones do, so that drawing and encoding video
+never holds up the recorder's threads.
+"""
+
+import multiprocessing
+import secrets
+import threading
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from m3pd.recorder.child_process import serve_parent
+from m3pd.recorder.demo.faults import Fault, Happening
+from m3pd.recorder.settings import AUTO, NONE, Settings, default_study
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.layout import Device, TakeFolder
+from m3pd.sync.take_info import Activity, read_take_info
+
+
+class DemoRig:
+    """Starts at once and in the background. Use it as a context manager."""
+
+    def __init__(self, base: Settings, seed: int | None = None) -> None:
+        """It simulates each device that `base` does not waive."""
+        self._base = base
+        devices = [device for device in Device if base.address(device)]
+        self._addresses: dict[str, Any] | None = None
+        self._sending = threading.Lock()
+        context = multiprocessing.get_context("spawn")
+        self._pipe, far_end = context.Pipe()
+        seed = secrets.randbelow(1 << 32) if seed is None else seed
+        self._process = context.Process(target=_serve, args=(far_end, devices, seed), daemon=True)
+        self._process.start()
+        far_end.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._pipe.close()
+        self._process.join(5)
+
+    def settings(self) -> Settings:
+        """The base settings with the simulated devices' addresses. Waits until they run."""
+        if self._addresses is None:
+            try:
+                answer = self._pipe.recv()
+            except EOFError as error:
+                raise M3pdError("The simulated rig did not start. Reinstall m3pd.") from error
+            if isinstance(answer, M3pdError):
+                raise answer
+            self._addresses = answer
+        waived = {device.value: NONE for device in Device if not self._base.address(device)}
+        return self._base.model_copy(update={**self._addresses, **waived, "simulated": True})
+
+    def follow(self, activity: Activity | None) -> None:
+        """Pass this to the recorder as `on_activity`."""
+        self._send("follow", activity)
+
+    def set_fault(self, fault: Fault, on: bool) -> None:
+        self._send("set_fault", fault, on)
+
+    def cause(self, happening: Happening) -> None:
+        self._send("cause", happening)
+
+    def _send(self, *call: object) -> None:
+        with self._sending, suppress(OSError):  # if the rig is gone, its devices' alarms say so
+            self._pipe.send(call)
+
+
+def _serve(pipe: Any, devices: Collection[Device], seed: int) -> None:
+    serve_parent()
+    from m3pd.recorder.demo.bench import Bench  # only this process needs OpenCV and the encoder
+
+    with ExitStack() as stack, suppress(EOFError, ConnectionError):
+        try:
+            bench = Bench(stack, devices, seed)
+        except M3pdError as error:
+            pipe.send(error)
+            return
+        pipe.send(bench.addresses())
+        while True:
+            method, *arguments = pipe.recv()
+            getattr(bench, method)(*arguments)
+
+
+def demo_settings(given: Mapping[str, Any]) -> Settings:
+    """Base settings for a demo. Simulated takes never join a study that holds real ones."""
+    study = given.get("study")
+    if study is None or _holds_real_takes(study):
+        study = default_study(simulated=True)
+    return Settings.model_validate({"cuff": AUTO, "ntp": NONE, **given, "study": study})
+
+
+def _holds_real_takes(study: Path) -> bool:
+    # One level deeper too, where the authors' release keeps its labels.
+    for path in (*study.glob("*/[vV][0-9]*"), *study.glob("*/*/[vV][0-9]*")):
+        take = TakeFolder(path)
+        try:
+            info = read_take_info(take) if path.is_dir() else None
+        except M3pdError:
+            return True
+        if (info and not info.simulated) or (not info and any(path.glob("*.csv"))):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""One thread per device, which keeps it connected and says how it is."""

@@ -1,0 +1,93 @@
+"""Reading the oximeter, the belt or the cuff into the journal."""
+
+from collections.abc import Callable
+from contextlib import closing
+
+from m3pd.drivers.connect import connect
+from m3pd.drivers.readings import CuffError, CuffReading
+from m3pd.drivers.wires import WIRES
+from m3pd.recorder.journal import Journal
+from m3pd.recorder.links.link import Link
+from m3pd.recorder.links.signal_watch import SignalWatch
+from m3pd.recorder.settings import Settings
+from m3pd.recorder.state import Health, Status
+from m3pd.sync.clock import host_ns
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.layout import Device
+from m3pd.sync.rawlog import Chunk
+from m3pd.sync.records import Opened
+
+_FIRST_SAMPLE_NS = 1_000_000_000
+_RECONNECT_NS = 5_000_000_000
+_CUFF_ERROR_SHOWN_NS = 30_000_000_000
+
+
+class SensorLink(Link):
+    def __init__(
+        self,
+        device: Device,
+        settings: Settings,
+        journal: Journal,
+        on_cuff_reading: Callable[[int, CuffReading], None],
+    ) -> None:
+        super().__init__(device)
+        self.watch = SignalWatch(device)
+        self._wanted_address = self._address = settings.address(device) or ""
+        self._settings = settings
+        self._journal = journal
+        self._on_cuff_reading = on_cuff_reading
+        self._connected_ns = 0
+        self._cuff_error: tuple[int, CuffError] | None = None
+
+    def status(self, now_ns: int, *, holding_breath: bool) -> Status:
+        if absence := self._absence:
+            return absence
+        if self.device is Device.CUFF:
+            failed = self._cuff_error
+            if failed and now_ns - failed[0] < _CUFF_ERROR_SHOWN_NS:
+                advice = f"The cuff reported error {failed[1].code}. Refit it and measure again."
+                return Status(Health.WARNING, "Measurement failed", advice)
+            return Status(Health.OK, "Listening")
+        if self.watch.last_sample_ns is None and now_ns - self._connected_ns < _FIRST_SAMPLE_NS:
+            return Status(Health.WAITING, "Starting", f"The {self.device} is starting.")
+        return self.watch.status(now_ns, self._address, holding_breath=holding_breath)
+
+    def _connect_and_work(self) -> None:
+        connection = connect(
+            self.device,
+            self._wanted_address,
+            belt_gain=self._settings.belt_gain,
+            cuff_line=self._settings.cuff_line,
+        )
+        with closing(connection):
+            wire = WIRES[connection.wire]
+            decoder = wire.decoder(True)
+            period_s = 1 / wire.sample_rate_hz if wire.sample_rate_hz else 0.0
+            self._address, self._connected_ns = connection.address, host_ns()
+            chunks = connection.read()
+            # Bytes that came while the device was being identified are older than this moment.
+            opened_ns = chunks[0][0] if chunks else self._connected_ns
+            self._journal.add(opened_ns, Opened(self.device, connection.wire, self._address, True))
+            self._connected(f"{connection.wire} on {self._address}")
+            while True:
+                for arrival_ns, data in chunks:
+                    self._journal.add(arrival_ns, Chunk(self.device, data))
+                    readings = decoder.feed(data)
+                    self.watch.feed(arrival_ns, readings, period_s)
+                    for reading in readings:
+                        if isinstance(reading, CuffReading):
+                            self._cuff_error = None
+                            self._on_cuff_reading(arrival_ns, reading)
+                        elif isinstance(reading, CuffError):
+                            self._cuff_error = arrival_ns, reading
+                if self._closing.is_set():
+                    return
+                chunks = connection.read()
+                if not chunks and self.device is not Device.CUFF:
+                    self._give_up_if_silent(host_ns())
+
+    def _give_up_if_silent(self, now_ns: int) -> None:
+        """A port can stay open though its device has gone, or another kind has taken its place."""
+        heard_ns = max(self.watch.last_sample_ns or 0, self._connected_ns)
+        if now_ns - heard_ns > _RECONNECT_NS:
+            raise M3pdError(self.watch.status(now_ns, self._address, holding_breath=False).advice)

@@ -1,0 +1,1 @@
+"""Protocol files: timed phases and the devices they need."""

@@ -1,0 +1,277 @@
+"""The recorder: devices, takes and alarms, with no window.
+
+Each device has a thread that stamps and journals what it reads. One more thread ticks: it moves
+the take through its protocol, judges the devices and publishes an immutable `state`. Callers only
+read that state and give orders, so a caller that hangs changes nothing that is recorded.
+"""
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import Self
+
+from m3pd.drivers.readings import CuffReading
+from m3pd.recorder import disk
+from m3pd.recorder.amend import append_to_log
+from m3pd.recorder.finisher import Finisher
+from m3pd.recorder.journal import Journal
+from m3pd.recorder.links.phone import START_NS
+from m3pd.recorder.links.rig import Rig
+from m3pd.recorder.links.time_server import TimeServer
+from m3pd.recorder.pressure import new_pressure_key
+from m3pd.recorder.settings import Settings
+from m3pd.recorder.state import UNUSED, Health, RecorderState, Stage, Status, TimedPressure
+from m3pd.recorder.study import checked_subject
+from m3pd.recorder.take import RunningTake
+from m3pd.sync.clock import TakeClock, host_ns, suspended_ns
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.layout import Device, TakeFolder
+from m3pd.sync.rawlog import Record
+from m3pd.sync.records import Event, EventKind, Pressure
+from m3pd.sync.take_info import LONGEST_TAKE_S, Activity, Protocol
+
+_TICK_S = 0.1
+_LATE_TICK_NS = 700_000_000
+_DISK_EVERY_NS = 2_000_000_000
+_PHONE_STOP_NS = 4_000_000_000
+_LABELS_OUTLAST_VIDEO_NS = 150_000_000
+
+
+class Recorder:
+    """Use it as a context manager. Every method may be called from any thread."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        protocol: Protocol,
+        on_activity: Callable[[Activity | None], None] = lambda _: None,
+    ) -> None:
+        """`on_activity` hears what the subject is asked to do, and None after each take."""
+        self.settings = settings
+        self.state = RecorderState()
+        self.finisher = Finisher(settings.study)
+        self._protocol = protocol
+        self._on_activity = on_activity
+        self._lock = threading.RLock()
+        self._journal = Journal()
+        self.rig = Rig(settings, self._journal, self.finisher, self._take_cuff_reading)
+        self.time_server = TimeServer(settings.ntp_server)
+        self._take: RunningTake | None = None
+        self._clocks: dict[TakeFolder, TakeClock] = {}
+        self._phone_done_ns: int | None = None
+        self._unclaimed: list[TimedPressure] = []
+        self._disk: tuple[Status, float] = UNUSED, 0.0
+        self._disk_read_ns = 0
+        self._ticked_ns, self._suspended_ns = host_ns(), suspended_ns()
+        self._closing = threading.Event()
+        self._ticker = threading.Thread(target=self._keep_ticking, name="recorder", daemon=True)
+        self._ticker.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def devices(self) -> tuple[Device, ...]:
+        """What the next take records: the protocol's devices and the cuff, unless waived."""
+        wanted = {*self._protocol.devices, Device.CUFF}
+        return tuple(d for d in Device if d in wanted and self.settings.address(d))
+
+    def connect(self, devices: Iterable[Device] | None = None) -> None:
+        """Start looking for these devices, by default all that the protocol needs."""
+        self.rig.open(self.devices if devices is None else devices)
+
+    def choose(self, protocol: Protocol) -> None:
+        """Set the next take's protocol, and connect what it needs."""
+        with self._lock:
+            self._protocol, self._disk_read_ns = protocol, 0
+        self.connect()
+
+    def start(
+        self,
+        subject: str,
+        *,
+        pressures: Iterable[TimedPressure] = (),
+        note: str = "",
+        lead_in_s: float = 0.5,
+    ) -> TakeFolder:
+        """Start a take. Whatever `state.problems` holds is logged as overridden.
+
+        `pressures` were measured beforehand. The take also gets the last `lead_in_s` of signal.
+        """
+        subject = checked_subject(subject)
+        with self._lock:
+            if self._take:
+                raise M3pdError("A take is running. Stop it first.")
+            now_ns = host_ns()
+            problems = self._assess(now_ns).problems
+            devices = {device: self.rig.description(device) for device in self.devices}
+            clock = self.time_server.clock()
+            take = self._take = RunningTake(self.settings, subject, self._protocol, devices, clock)
+            self._clocks[take.folder] = clock
+            self._journal.attach(take.writer, devices, now_ns - round(lead_in_s * 1e9))
+            for problem in problems:
+                take.log(now_ns, EventKind.OVERRIDE, problem)
+            for reading in pressures:
+                self.log_pressure(reading)
+            if note:
+                self.set_note(note)
+            self._phone_done_ns = None
+            if phone := self.rig.phone_in(devices):
+                phone.record(take.info.take_id, self._protocol.seconds or LONGEST_TAKE_S)
+            self._tick()
+            return take.folder
+
+    def stop(self) -> None:
+        """End the take. `state.take` becomes None once all of it is on the disk."""
+        with self._lock:
+            if self._take:
+                self._take.stop(host_ns())
+                self._tick()
+
+    def mark(self, text: str = "") -> None:
+        with self._lock:
+            take = self._open_take()
+            take.log(host_ns(), EventKind.MARKER, text or f"{take.count(EventKind.MARKER) + 1}")
+
+    def set_note(self, text: str) -> None:
+        """Replace the take's note."""
+        with self._lock:
+            self._open_take().log(host_ns(), EventKind.NOTE, text)
+
+    def log_pressure(self, reading: TimedPressure) -> None:
+        """Add a reading to the take, or correct or withdraw the one with the same key."""
+        with self._lock:
+            take = self._open_take()
+            take.writer.add(reading.host_ns, reading.pressure)
+            take.show_pressure(reading)
+
+    def amend(self, take: TakeFolder, at_host_ns: int, content: Pressure | Event) -> None:
+        """Add a blood pressure or a note to a take that has ended, and derive its files again."""
+        clock = self._clocks.get(take) or self.time_server.clock()
+        append_to_log(take, Record(clock.unix_ns(at_host_ns), content))
+        self.finisher.submit(take)
+
+    def claim_pressure(self, reading: TimedPressure) -> None:
+        """Drop a reading from `state.unclaimed_pressures`, once it has an owner or is discarded."""
+        with self._lock:
+            self._unclaimed = [other for other in self._unclaimed if other != reading]
+
+    def close(self) -> None:
+        """Stop any take and let go of the devices."""
+        self.stop()
+        while self._take and self.state.disk.health is not Health.FAULT:  # which may never end
+            self._closing.wait(_TICK_S / 4)
+        self._closing.set()
+        self._ticker.join()
+        self.finisher.close()
+        self.time_server.close()
+        self.rig.close()
+
+    def _open_take(self) -> RunningTake:
+        if self._take is None or self._take.writer.is_closing:
+            raise M3pdError("No take is running.")
+        return self._take
+
+    def _take_cuff_reading(self, arrival_ns: int, cuff: CuffReading) -> None:
+        values = cuff.systolic_mmhg, cuff.diastolic_mmhg, cuff.pulse_bpm
+        reading = TimedPressure(arrival_ns, Pressure(new_pressure_key(), *values, "cuff"))
+        with self._lock:
+            if self._take and not self._take.writer.is_closing:
+                self._take.show_pressure(reading)  # its bytes are in the log already
+            else:
+                self._unclaimed.append(reading)
+
+    def _keep_ticking(self) -> None:
+        while not self._closing.wait(_TICK_S):
+            with self._lock:
+                self._tick()
+
+    def _tick(self) -> None:
+        now_ns, ticked_ns = host_ns(), self._ticked_ns
+        self._ticked_ns = now_ns
+        has_slept, self._suspended_ns = suspended_ns() != self._suspended_ns, suspended_ns()
+        take = self._take
+        if take and has_slept and not take.writer.is_closing:
+            take.log(ticked_ns, EventKind.SUSPEND, "The computer went to sleep.", "computer")
+            take.log(now_ns, EventKind.RECOVERED, "The computer woke up.", "computer")
+        if now_ns - ticked_ns > _LATE_TICK_NS:
+            return  # the devices' threads were held up too: let them read before judging them
+        if take:
+            self._run(take, now_ns)
+        self.state = state = self._assess(now_ns)
+        if take and take.stage is Stage.RECORDING:
+            for source, status in (*state.devices.items(), ("disk", state.disk)):
+                take.watch(now_ns, source, status)
+
+    def _run(self, take: RunningTake, now_ns: int) -> None:
+        phone = self.rig.phone_in(take.info.devices)
+        waits_for_phone = phone is not None and phone.is_connected
+        if take.stage is Stage.STARTING:
+            is_late = now_ns - take.stage_since_ns > START_NS
+            if is_late or not (phone and waits_for_phone) or phone.is_recording:
+                take.begin(now_ns)
+                self._on_activity(take.state(now_ns).phase.activity)
+        if take.stage is Stage.RECORDING:
+            has_new_phase = take.advance(now_ns)
+            progress = take.state(now_ns)
+            if has_new_phase:
+                self._on_activity(progress.phase.activity)
+            if progress.elapsed_s >= LONGEST_TAKE_S:
+                take.stop(now_ns)
+            if phone:
+                phone.show(progress.phase.instruction, progress.phase_left_s)
+        if take.stage is Stage.STOPPING:
+            if phone:
+                phone.stop_recording()
+            is_late = now_ns - take.stage_since_ns > _PHONE_STOP_NS
+            if is_late or not (phone and waits_for_phone) or phone.has_stopped:
+                self._phone_done_ns = self._phone_done_ns or now_ns
+                if not phone or now_ns - self._phone_done_ns > _LABELS_OUTLAST_VIDEO_NS:
+                    self._close_take(take)
+
+    def _close_take(self, take: RunningTake) -> None:
+        self._journal.detach()
+        take.writer.close()
+        if take.writer.is_closed:
+            take.release()
+            self._take = None
+            self._on_activity(None)
+            self.finisher.submit(take.folder)
+
+    def _assess(self, now_ns: int) -> RecorderState:
+        take = self._take
+        progress = take.state(now_ns) if take else None
+        devices = tuple(take.info.devices) if take else self.devices
+        if now_ns - self._disk_read_ns > _DISK_EVERY_NS:
+            protocol = progress.protocol if progress else self._protocol
+            needed_s = disk.planned_s(protocol.seconds)
+            self._disk = disk.disk_outlook(self.settings, devices, needed_s)
+            self._disk_read_ns = now_ns
+        disk_status, disk_left_s = self._disk
+        statuses = dict.fromkeys(Device, UNUSED) | self.rig.statuses(
+            devices, now_ns, progress, disk.planned_s(self._protocol.seconds)
+        )
+        if take and (trouble := take.writer.trouble(now_ns)):
+            disk_status = disk.not_saving(trouble)
+            for device in devices:
+                if device is not Device.PHONE and statuses[device].health is Health.OK:
+                    statuses[device] = Status(Health.FAULT, "Not saved")
+        vitals = self.rig.vitals(now_ns)
+        phone = self.rig.phone_in(devices)
+        return RecorderState(
+            devices=statuses,
+            disk=disk_status,
+            disk_left_s=disk_left_s,
+            problems=tuple(
+                line for s in (*statuses.values(), disk_status) for line in s.advice.splitlines()
+            ),
+            pulse_bpm=vitals.pulse_bpm if vitals else None,
+            spo2_percent=vitals.spo2_percent if vitals else None,
+            phone=phone.latest if phone else None,
+            phone_clock_error_s=phone.clock_error_s if phone else None,
+            time_source=(take.info.time if take else self.time_server.clock()).source,
+            take=progress,
+            unclaimed_pressures=tuple(self._unclaimed),
+        )

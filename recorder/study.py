@@ -1,0 +1,86 @@
+"""Making room in a study for a new take, and listing the takes that we recorded there."""
+
+import itertools
+import re
+import time
+import unicodedata
+from pathlib import Path
+
+import pathvalidate
+
+from m3pd.sync import layout
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.layout import TakeFolder
+
+LONGEST_SUBJECT_BYTES = 96
+_JOINERS = dict.fromkeys((0x200C, 0x200D))  # invisible, yet part of Persian and Indic spelling
+_STUDY_FILES = (layout.PARTICIPANTS_FILE, layout.STUDY_INDEX_FILE, layout.STUDY_SUMMARY_FILE)
+
+
+def checked_subject(typed: str) -> str:
+    """Return the ID as a folder name that is valid on every system, or say why it is not."""
+    subject = unicodedata.normalize("NFC", typed).strip()
+    if not subject:
+        raise M3pdError("Type the subject's ID.")
+    if not subject.translate(_JOINERS).isprintable():
+        reason = "it holds an invisible character"
+    elif len(subject.encode()) > LONGEST_SUBJECT_BYTES:
+        reason = "it is too long"
+    elif subject.startswith(".") or not pathvalidate.is_valid_filename(subject, "universal"):
+        reason = (
+            'a folder name cannot hold / \\ : * ? " < > |, start or end with a dot, '
+            "or be one that Windows reserves, such as CON"
+        )
+    elif layout.TAKE_NAME.fullmatch(subject) or subject.lower() in _STUDY_FILES:
+        reason = "the study uses that name for something else"
+    else:
+        return subject
+    raise M3pdError(f"{subject[:40]!r} cannot be a subject's ID: {reason}. Choose another.")
+
+
+def next_free_subject(study: Path) -> str:
+    """One past the highest numbered subject, in the same style: 007 gives 008, p12 gives p13."""
+    folders = (path for path in study.glob("*") if path.is_dir())
+    numbered = [match for path in folders if (match := re.fullmatch(r"(\D*)([0-9]+)", path.name))]
+    if not numbered:
+        return "001"
+    prefix, digits = max(numbered, key=lambda match: int(match[2])).groups()
+    return f"{prefix}{int(digits) + 1:0{len(digits)}d}"
+
+
+def claim_take(study: Path, subject: str) -> TakeFolder:
+    """Create the subject's next `vNN`. Making the folder is the claim, so it is never shared."""
+    study.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = study / subject
+    folder.mkdir(exist_ok=True)
+    if folder.resolve().parent != study.resolve():
+        raise M3pdError(f"{folder} is a link that leads out of the study. Choose another ID.")
+    matches = (layout.TAKE_NAME.fullmatch(path.name) for path in folder.iterdir())
+    number = max((int(match[1]) for match in matches if match), default=0)
+    while not _created(path := folder / layout.take_name(number := number + 1)):
+        pass
+    return TakeFolder(path)
+
+
+def claim_camera_folder(take: TakeFolder, started_s: float) -> str:
+    """Create the folder for the take's videos, named for the first free second from its start."""
+    stamps = (
+        time.strftime(layout.CAMERA_STAMP_FORMAT, time.localtime(at_s))
+        for at_s in itertools.count(started_s)
+    )
+    names = (layout.CAMERA_FOLDER_PREFIX + stamp for stamp in stamps)
+    return next(name for name in names if _created(take.path.parent / name))
+
+
+def _created(folder: Path) -> bool:
+    try:
+        folder.mkdir()
+    except FileExistsError:
+        return False
+    return True
+
+
+def recorded_takes(study: Path) -> list[TakeFolder]:
+    """The takes in a study that m3pd recorded, by subject and number."""
+    takes = (TakeFolder(path) for path in sorted(study.glob("*/v*")))
+    return [take for take in takes if take.info.is_file()]
