@@ -116,7 +116,7 @@ def _measure_period_s(ticks: Floats, read_s: Floats, doubts: Ints, nominal_s: fl
     """`doubts` counts the damaged places before each read."""
     period_s = nominal_s
     block = min(1 / nominal_s, max((ticks[-1] - ticks[0]) / 4, 10))
-    for _ in range(2):
+    for rate_error in (0.02, 0.005, 0.005):
         # The last block is short, and may hold only late arrivals.
         lows = lowest_per_block(ticks, read_s - ticks * period_s, block)[:-1]
         steps, steps_s = np.diff(ticks[lows]), np.diff(read_s[lows])
@@ -126,7 +126,7 @@ def _measure_period_s(ticks: Floats, read_s: Floats, doubts: Ints, nominal_s: fl
             break
         median_s = max(float(np.median(steps_s / steps)), _SHORTEST_PERIOD_S)
         strays = np.abs(steps_s / median_s - steps)
-        unbroken = np.abs(steps_s / period_s - steps) < 1.5 + 0.02 * steps
+        unbroken = np.abs(steps_s / period_s - steps) < 1.5 + rate_error * steps
         if len(steps) > 4 and np.mean(strays < 0.2) > 0.7:  # clean enough to show one lost slot
             unbroken = strays < 0.5
         if unbroken.mean() >= 0.3:

@@ -73,5 +73,7 @@ def print_comparison(case, errors_ms):
         median_ms = np.median(runs_ms)
         ratio = median_ms / np.median(errors_ms["m3pd"])
         print(
-            f"  {method:32} median {median_ms:8.3f} ms   worst {max(runs_ms):8.3f} ms   x{ratio:.1f}"
+            print(
+                f"  {method:32} median {median_ms:8.3f} ms  worst {max(runs_ms):8.3f}  x{ratio:.1f}"
+            )
         )
