@@ -72,8 +72,4 @@ def print_comparison(case, errors_ms):
     for method, runs_ms in errors_ms.items():
         median_ms = np.median(runs_ms)
         ratio = median_ms / np.median(errors_ms["m3pd"])
-        print(
-            print(
-                f"  {method:32} median {median_ms:8.3f} ms  worst {max(runs_ms):8.3f}  x{ratio:.1f}"
-            )
-        )
+        print(f"  {method:32} median {median_ms:8.3f} ms  worst {max(runs_ms):8.3f}  x{ratio:.1f}")
