@@ -5,21 +5,18 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
-from serial.tools import list_ports
-
 from m3pd.drivers.claims import Claim
 from m3pd.drivers.commands import Dialogue, dialogues
 from m3pd.drivers.connection import Connection
 from m3pd.drivers.errors import DeviceError
 from m3pd.drivers.identify import Identification
 from m3pd.drivers.lines import parse_line
-from m3pd.drivers.ports import HidPort, Port, SerialPort, hid_oximeter_paths
+from m3pd.drivers.ports import HidPort, Port, SerialPort, bridge_addresses, hid_oximeter_paths
 from m3pd.drivers.wires import HID, LEGACY, OMRON, Wire
 from m3pd.sync.layout import Device
 
 __all__ = ["Connection", "DeviceError", "connect"]
 
-_CP210X_BRIDGE_ID = (0x10C4, 0xEA60)
 _CHECKS = {
     Device.OXIMETER: "Switch it on with a finger in, and connect it with its own cable.",
     Device.BELT: "Check that it is plugged in.",
@@ -68,8 +65,7 @@ def _search(device: Device, known: _Dialogues, *, serial_too: bool) -> Connectio
     if device is Device.OXIMETER:
         attempts += [partial(_try_hid, path, known) for path in hid_oximeter_paths()]
     if serial_too:
-        bridges = [p.device for p in list_ports.comports() if (p.vid, p.pid) == _CP210X_BRIDGE_ID]
-        bridges.sort(key=lambda address: Claim(address).owner is not device)
+        bridges = sorted(bridge_addresses(), key=lambda address: Claim(address).owner is not device)
         attempts += [
             partial(_try_bridge, device, address, known)
             for address in bridges

@@ -36,12 +36,9 @@ class Identification:
         self._dialogues = dialogues
         self._recogniser = Recogniser()
         self._heard: list[list[Arrival]] = [[]]  # one list for each line speed tried
+        self.heard_anything = False
         self._line = dialogues[LEGACY].line
         self._started: set[Wire] = set()
-
-    @property
-    def heard_anything(self) -> bool:
-        return any(self._heard)
 
     def by_starting(self) -> Wire | None:
         first, last = _STARTS[self._port.device]
@@ -65,12 +62,12 @@ class Identification:
 
     def start(self, wire: Wire, wait_s: float = _LAST_ANSWER_S) -> Wire | None:
         self._use_line_of(wire)
-        if wire is UNFRAMED and self.heard_anything:
+        if wire is UNFRAMED and any(self._heard):
             # If it is streaming already, the echo of a start would be lost among its samples.
             if found := self._listen_for_wave(_ANSWER_S):
                 self._started.add(wire)
                 return found
-            self._heard.append([])
+            self._heard = [[]]
         self._send_start(wire)
         return self._listen_for_wave(wait_s) if wire is UNFRAMED else self._listen(wait_s)
 
@@ -102,6 +99,7 @@ class Identification:
     def _hear(self) -> Wire | None:
         arrivals = self._port.read()
         self._heard[-1] += arrivals
+        self.heard_anything |= bool(arrivals)
         return self._recogniser.feed(_joined(arrivals))
 
     def _listen(self, wait_s: float, until: re.Pattern[bytes] | None = None) -> Wire | None:

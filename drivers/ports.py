@@ -12,6 +12,7 @@ from contextlib import suppress
 from types import ModuleType
 
 import serial
+from serial.tools import list_ports
 
 from m3pd.drivers.commands import HID_REPORT_BYTES
 from m3pd.drivers.errors import DeviceError
@@ -31,6 +32,7 @@ Arrival = tuple[int, bytes]
 
 _LONGEST_WAIT_S = 0.05
 _BETWEEN_COMMANDS_S = 0.01
+_CP210X_BRIDGE_ID = (0x10C4, 0xEA60)
 _OXIMETER_HID_ID = (0x28E9, 0x028A)
 
 
@@ -52,7 +54,7 @@ class Port(ABC):
         return [(host_ns(), data)] if data else []
 
     def send(self, commands: Sequence[bytes], echo: bytes = b"") -> None:
-        """If the next bytes to arrive are `echo`, `read` leaves them out."""
+        """`read` leaves `echo` out of the next bytes that arrive."""
         self._echo = echo
         try:
             for n, command in enumerate(commands):
@@ -68,7 +70,7 @@ class Port(ABC):
             self._held = data
             return b""
         echo, self._echo = self._echo, b""
-        return data.removeprefix(echo)
+        return data.replace(echo, b"")  # after a stall it follows the samples that were held up
 
     def _gone(self) -> DeviceError:
         return DeviceError(
@@ -99,7 +101,7 @@ class SerialPort(Port):
             for flush in ("reset_input_buffer", "_reset_input_buffer"):
                 setattr(self._serial, flush, lambda: None)
             self._serial.open()
-        except (OSError, ValueError, _SETTING_REFUSED) as error:
+        except (OSError, ValueError, NotImplementedError, _SETTING_REFUSED) as error:
             raise DeviceError(
                 f"Cannot open {address} for the {device}: {_advice(error)}"
             ) from error
@@ -159,9 +161,7 @@ def _advice(error: Exception) -> str:
     if number in (errno.EAGAIN, errno.EBUSY) or "PermissionError" in str(error):
         return "another program is using it. Close that program."
     if number == errno.EACCES:
-        return (
-            "permission denied. Run `sudo usermod -aG dialout $USER`, then log out and in again."
-        )
+        return "permission denied. Run `sudo usermod -aG dialout $USER`, then log out and in again."
     if number == errno.ENOENT or "FileNotFoundError" in str(error):
         return "there is no such port. Plug the device in, or check the port's name."
     return f"{error}. Check the cable and the port's name."
@@ -179,7 +179,9 @@ class HidPort(Port):
                 if sys.platform == "linux"
                 else "Close any other program that uses it."
             )
-            raise DeviceError(f"The USB oximeter is there but cannot be opened. {advice}") from error
+            raise DeviceError(
+                f"The USB oximeter is there but cannot be opened. {advice}"
+            ) from error
 
     def set_line(self, line: Line) -> None:
         """USB reports have no line settings."""
@@ -194,6 +196,14 @@ class HidPort(Port):
         report_number = b"\0"
         if self._hid.write(report_number + command) < 0:
             raise OSError("the report was not sent")
+
+
+def bridge_addresses() -> list[str]:
+    """The ports with the USB bridge that serial oximeters and the belt use."""
+    try:
+        return [p.device for p in list_ports.comports() if (p.vid, p.pid) == _CP210X_BRIDGE_ID]
+    except (OSError, TypeError):  # pyserial trips over a device that is leaving as it is listed
+        return []
 
 
 def hid_oximeter_paths() -> list[bytes]:

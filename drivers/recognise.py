@@ -46,8 +46,11 @@ def leads_into(wire: Wire, earlier: bytes, stream: bytes) -> bool:
     They are its beginning on virtual ports, where the speed has no effect.
     """
     if wire is UNFRAMED:
-        joins = not earlier or abs(earlier[-1] - stream[0]) <= _LARGEST_STEP
-        return joins and _is_smooth(earlier + stream[:FEWEST_WAVE_SAMPLES])
+        opening = stream[:FEWEST_WAVE_SAMPLES]
+        # A much faster port reads each slow byte as zeros, which are smooth too.
+        garbled = earlier.count(0) > len(earlier) / 2 and 0 not in opening
+        joins = abs(earlier[-1] - opening[0]) <= _LARGEST_STEP
+        return joins and not garbled and _is_smooth(earlier + opening)
     added_noise_bytes = _noise_bytes(wire, earlier + stream) - _noise_bytes(wire, stream)
     return added_noise_bytes < max(wire.sample_bytes, len(earlier) / 4)
 

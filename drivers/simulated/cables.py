@@ -140,5 +140,4 @@ def new_cable(transport: Transport) -> Cable:
         return SocketCable()
     if sys.platform == "win32":
         raise M3pdError('Windows has no pseudo-terminals. Use the "socket" transport.')
-    else:
-        return PtyCable()
+    return PtyCable()
