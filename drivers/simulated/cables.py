@@ -138,6 +138,6 @@ if sys.platform != "win32":
 def new_cable(transport: Transport) -> Cable:
     if transport == "socket":
         return SocketCable()
-    if sys.platform == "win32":
-        raise M3pdError('Windows has no pseudo-terminals. Use the "socket" transport.')
-    return PtyCable()
+    if sys.platform != "win32":
+        return PtyCable()
+    raise M3pdError('Windows has no pseudo-terminals. Use the "socket" transport.')
