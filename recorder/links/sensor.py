@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from m3pd.drivers.connect import connect
-from m3pd.drivers.readings import CuffError, CuffReading
+from m3pd.drivers.readings import CuffError, CuffReading, Reading
 from m3pd.drivers.wires import WIRES
 from m3pd.recorder.journal import Journal
 from m3pd.recorder.links.link import Link
@@ -19,7 +19,17 @@ from m3pd.sync.records import Opened
 
 _FIRST_SAMPLE_NS = 1_000_000_000
 _RECONNECT_NS = 5_000_000_000
-_CUFF_ERROR_SHOWN_NS = 30_000_000_000
+_CUFF_LINE_NS = 1_500_000_000
+_CUFF_TROUBLE_SHOWN_NS = 30_000_000_000
+
+_CUFF_FAILED = Status(
+    Health.WARNING, "Failed", "The cuff could not measure. Refit it and measure again."
+)
+_CUFF_GARBLED = Status(
+    Health.WARNING,
+    "Unreadable",
+    "The cuff sent something unreadable. Type its reading, then check its line settings.",
+)
 
 
 class SensorLink(Link):
@@ -37,16 +47,15 @@ class SensorLink(Link):
         self._journal = journal
         self._on_cuff_reading = on_cuff_reading
         self._connected_ns = 0
-        self._cuff_error: tuple[int, CuffError] | None = None
+        self._cuff_trouble: tuple[int, Status] | None = None
 
     def status(self, now_ns: int, *, holding_breath: bool) -> Status:
         if absence := self._absence:
             return absence
         if self.device is Device.CUFF:
-            failed = self._cuff_error
-            if failed and now_ns - failed[0] < _CUFF_ERROR_SHOWN_NS:
-                advice = f"The cuff reported error {failed[1].code}. Refit it and measure again."
-                return Status(Health.WARNING, "Measurement failed", advice)
+            trouble = self._cuff_trouble
+            if trouble and 0 <= now_ns - trouble[0] < _CUFF_TROUBLE_SHOWN_NS:
+                return trouble[1]
             return Status(Health.OK, "Listening")
         if self.watch.last_sample_ns is None and now_ns - self._connected_ns < _FIRST_SAMPLE_NS:
             return Status(Health.WAITING, "Starting", f"The {self.device} is starting.")
@@ -73,18 +82,25 @@ class SensorLink(Link):
                 for arrival_ns, data in chunks:
                     self._journal.add(arrival_ns, Chunk(self.device, data))
                     readings = decoder.feed(data)
-                    self.watch.feed(arrival_ns, readings, period_s)
-                    for reading in readings:
-                        if isinstance(reading, CuffReading):
-                            self._cuff_error = None
-                            self._on_cuff_reading(arrival_ns, reading)
-                        elif isinstance(reading, CuffError):
-                            self._cuff_error = arrival_ns, reading
+                    if self.device is Device.CUFF:
+                        self._hear_cuff(arrival_ns, data, readings)
+                    else:
+                        self.watch.feed(arrival_ns, readings, period_s)
                 if self._closing.is_set():
                     return
                 chunks = connection.read()
                 if not chunks and self.device is not Device.CUFF:
                     self._give_up_if_silent(host_ns())
+
+    def _hear_cuff(self, arrival_ns: int, data: bytes, readings: list[Reading]) -> None:
+        if data.strip(b" \r\n\x03"):  # shown unless the rest of the line comes in time
+            self._cuff_trouble = arrival_ns + _CUFF_LINE_NS, _CUFF_GARBLED
+        for reading in readings:
+            if isinstance(reading, CuffReading):
+                self._cuff_trouble = None
+                self._on_cuff_reading(arrival_ns, reading)
+            elif isinstance(reading, CuffError):
+                self._cuff_trouble = arrival_ns, _CUFF_FAILED
 
     def _give_up_if_silent(self, now_ns: int) -> None:
         """A port can stay open though its device has gone, or another kind has taken its place."""
