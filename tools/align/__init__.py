@@ -1,0 +1,1 @@
+"""Putting frames and labels on one clock, verified by the pulse."""

@@ -1,0 +1,213 @@
+"""`m3pd-align` for one take."""
+
+from pathlib import Path
+
+import numpy as np
+
+from m3pd.sync.arrays import Floats
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.files import write_text
+from m3pd.sync.layout import FRAME_COLUMNS, Camera, Signal
+from m3pd.sync.rawlog import LogReader
+from m3pd.tools.align import findings
+from m3pd.tools.align.files import TakeWriter, digest, digest_all
+from m3pd.tools.align.frames import Frames, time_frames, time_sources
+from m3pd.tools.align.locks import is_being_recorded, writing_to
+from m3pd.tools.batch import NotReady
+from m3pd.tools.recorded.derived import Derived
+from m3pd.tools.takes import names
+from m3pd.tools.takes.alignment import Alignment, PulseCheck, read_alignment
+from m3pd.tools.takes.frame_labels import label_frames
+from m3pd.tools.takes.series import Series
+from m3pd.tools.takes.take import Take
+
+
+def align_take(
+    take: Take, *, clock_only: bool = False, finger_trace: Floats | None = None, force: bool = False
+) -> Alignment:
+    """Write the take's label files and `alignment.json` into `take.out`, unless up to date.
+
+    What fails only part of the take, such as a cut-off video, is in the result's `errors`.
+    `finger_trace` is the `finger_colour` of every frame of the back video, if you have it.
+    """
+    _refuse_if_not_ready(take)
+    if not force and (stored := current_alignment(take, clock_only=clock_only)):
+        return stored
+    with writing_to(take.out):
+        stored = None if force else current_alignment(take, clock_only=True)
+        if stored and (clock_only or stored.pulse_check != "skipped"):
+            return stored  # another process was doing the same
+        derived = stored.recorded if stored else _derive(take)
+        return _align(take, derived, clock_only, finger_trace)
+
+
+def current_alignment(take: Take, *, clock_only: bool = False) -> Alignment | None:
+    """The take's alignment, if nothing that it was made from or that it wrote has changed."""
+    stored = take.alignment()
+    if stored is None or (stored.pulse_check == "skipped" and not clock_only):
+        return None
+    for name, written in stored.written.items():
+        path = take.out.path / Path(name).name
+        if not path.is_file() or digest(path) != written:
+            return None
+    return stored if stored.inputs == _digest_inputs(take) else None
+
+
+def _refuse_if_not_ready(take: Take) -> None:
+    if is_being_recorded(take.folder):
+        raise NotReady(f"{take.folder.path} is still being recorded. Align it once it has stopped.")
+    logged = any(path.stat().st_size for path in LogReader(take.folder).paths)
+    if logged and not take.folder.info.exists():
+        raise M3pdError(f"{take.folder.info} is missing. Restore it from a backup.")
+    started = {take.folder.raw, take.folder.info}
+    if not logged and set(names.visible(take.folder.path)) <= started:
+        raise NotReady(f"{take.folder.path} holds no recording yet.")
+
+
+def _has_log(take: Take) -> bool:
+    return bool(LogReader(take.folder).paths)
+
+
+def _derive(take: Take) -> Derived | None:
+    if _has_log(take):
+        from m3pd.tools.recorded.derive import derive_take  # other recorders' takes need no drivers
+
+        return derive_take(take.folder, take.out)
+    earlier = read_alignment(take.folder)  # one of ours that was shared without its raw/
+    return earlier.recorded if earlier else None
+
+
+def _label_files(take: Take) -> dict[Path, Path]:
+    """Each file that a take without a raw log brings with it, by its place in `take.out`."""
+    wanted = {take.out.signal(signal): take.folder.signal(signal) for signal in Signal}
+    if take.folder.info.exists():
+        wanted |= {take.out.events: take.folder.events, take.out.pressures: take.folder.pressures}
+    return {place: found for place, path in wanted.items() if (found := names.existing(path))}
+
+
+def _has_final_frame_times(take: Take) -> bool:
+    """True of our own takes, and of one whose videos were removed after it was aligned."""
+    return take.folder.info.exists() or not (take.videos or take.camera_folder)
+
+
+def _sources(take: Take) -> dict[Camera, list[Path]]:
+    if not _has_final_frame_times(take):
+        return time_sources(take)
+    home = take.out if _has_log(take) else take.folder
+    return {c: list(filter(None, [names.existing(home.frame_times(c))])) for c in Camera}
+
+
+def _digest_inputs(take: Take) -> str:
+    paths = [take.folder.info, *take.videos.values()]
+    if _has_log(take):
+        raw = (path for path in take.folder.raw.rglob("*") if path.is_file())
+        paths += [path for path in raw if path != take.folder.recording_lock]
+    else:
+        paths += _label_files(take).values()
+        paths += [path for sources in _sources(take).values() for path in sources]
+    folders = filter(None, [take.camera_folder, *take.unpaired])
+    return digest_all(paths, [folder.name for folder in folders])
+
+
+def _align(
+    take: Take, derived: Derived | None, clock_only: bool, finger_trace: Floats | None
+) -> Alignment:
+    series, unreadable = _read_signals(take)
+    sources = _sources(take)
+    frames = time_frames(take, sources, min((s.times_s[0] for s in series.values()), default=None))
+    check = PulseCheck() if clock_only else _verify(take, frames, series, finger_trace)
+    frames.times_s = {camera: times_s.round(6) for camera, times_s in frames.times_s.items()}
+    labels = label_frames(frames.times_s, series, take.events(), take.phases())
+
+    writer = TakeWriter(take.out)
+    if _has_log(take):
+        made = [*map(take.out.signal, Signal), *map(take.out.frame_times, Camera)]
+        writer.adopt([*made, take.out.events, take.out.pressures, take.out.frame_labels])
+    else:
+        _write_frame_times(take, frames, writer)
+        if take.out != take.folder:
+            for place, path in _label_files(take).items():
+                if path.is_file() and not any(str(path) in error for error in unreadable):
+                    writer.write(place, path.read_bytes())
+    if frames.times_s:
+        writer.write(take.out.frame_labels, labels.as_csv())
+    writer.finish()
+
+    errors = [*unreadable, *frames.errors, *findings.errors(take, frames, series, check)]
+    alignment = Alignment(
+        **check.model_dump(),
+        method=findings.method(frames, derived, check),
+        error_bound_s=findings.error_bound_s(derived, check),
+        frames=len(labels.times_s),
+        valid_frames=int(labels.valid.sum()),
+        cameras=frames.cameras,
+        gaps=derived.gaps if derived else findings.gaps(frames, series),
+        warnings=findings.warnings(take, frames, series, labels, derived),
+        errors=list(dict.fromkeys(errors)),
+        recorded=derived,
+        inputs=_digest_inputs(take),
+        written=writer.written,
+    )
+    write_text(take.out.alignment, alignment.model_dump_json(indent=2) + "\n")
+    return alignment
+
+
+def _read_signals(take: Take) -> tuple[dict[Signal, Series], list[str]]:
+    series, errors = {}, []
+    for signal in Signal:
+        try:
+            if samples := take.signal(signal):
+                series[signal] = samples
+        except M3pdError as error:
+            errors.append(str(error))
+    return series, errors
+
+
+def _verify(
+    take: Take, frames: Frames, series: dict[Signal, Series], finger_trace: Floats | None
+) -> PulseCheck:
+    """Run the pulse check, and move `frames` if it calls for that."""
+    from m3pd.tools.align.pulse_check import check_pulse, corrected_s, no_answer
+
+    back, video = frames.cameras.get(Camera.BACK), take.videos.get(Camera.BACK)
+    if not (back and back.video and video):
+        return no_answer("there is no fingertip video to compare")
+    if Signal.BVP not in series:
+        return no_answer("there is no oximeter wave to compare")
+    try:
+        check = check_pulse(
+            video,
+            frames.times_s[Camera.BACK],
+            series[Signal.BVP],
+            finger_trace,
+            may_correct=not take.folder.info.exists(),
+        )
+    except M3pdError as error:
+        frames.errors.append(str(error))
+        return no_answer("the fingertip video cannot be decoded")
+    if check.pulse_check == "corrected":
+        frames.times_s = {camera: corrected_s(s, check) for camera, s in frames.times_s.items()}
+    return check
+
+
+def _write_frame_times(take: Take, frames: Frames, writer: TakeWriter) -> None:
+    header = ",".join(FRAME_COLUMNS)
+    for camera, times_s in frames.times_s.items():
+        path = take.out.frame_times(camera)
+        if writer.is_foreign(path) and _already_lists(path, header, times_s):
+            continue
+        rows = "".join(f"{frame},{time_s:.6f}\n" for frame, time_s in enumerate(times_s.tolist()))
+        writer.write(path, f"{header}\n{rows}".encode())
+
+
+def _already_lists(path: Path, header: str, times_s: Floats) -> bool:
+    """Whether other people's loaders get these very times from the file as it is."""
+    try:
+        with path.open(encoding="ascii") as file:
+            if file.readline().strip() != header:
+                return False
+            listed = np.loadtxt(file, delimiter=",", ndmin=2, max_rows=len(times_s) + 1)
+    except (ValueError, OSError):
+        return False
+    wanted = np.column_stack([np.arange(len(times_s)), times_s])
+    return listed.shape == wanted.shape and np.allclose(listed, wanted, 0, 2e-6)

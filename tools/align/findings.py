@@ -1,0 +1,136 @@
+"""What aligning found, in figures and in words."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+
+from m3pd.sync.layout import Camera, Device, Signal
+from m3pd.tools.align.frames import Frames
+from m3pd.tools.recorded.derived import Derived, Gap
+from m3pd.tools.takes.alignment import LARGEST_TRUE_LAG_S, Alignment, PulseCheck
+from m3pd.tools.takes.frame_labels import FrameLabels
+from m3pd.tools.takes.series import Series
+from m3pd.tools.takes.take import Take
+from m3pd.tools.takes.timestamps import zone_error_s
+
+_PERIODS_IN_A_GAP = 1.75
+_ZONE_TOLERANCE_S = 180.0
+
+
+def method(frames: Frames, derived: Derived | None, check: PulseCheck) -> str:
+    if derived:
+        return derived.method
+    sources = " and ".join(dict.fromkeys(camera.timed_by for camera in frames.cameras.values()))
+    text = f"timestamps from {sources}" if sources else "the label files' own timestamps"
+    return f"{text}, corrected by the pulse" if check.pulse_check == "corrected" else text
+
+
+def error_bound_s(derived: Derived | None, check: PulseCheck) -> float | None:
+    """The pulse cannot part a clock error from the true lag, so it bounds only their sum."""
+    if derived:
+        return derived.error_bound_s
+    if check.pulse_lag_s is None or check.pulse_lag_uncertainty_s is None:
+        return None
+    left_s = abs(check.pulse_lag_s - check.correction_s)
+    return round(LARGEST_TRUE_LAG_S + left_s + check.pulse_lag_uncertainty_s, 6)
+
+
+def gaps(frames: Frames, series: dict[Signal, Series]) -> list[Gap]:
+    found = [
+        Gap(source=device, start=start_s, end=end_s)
+        for signal, device in ((Signal.BVP, Device.OXIMETER), (Signal.RR, Device.BELT))
+        if signal in series
+        for start_s, end_s in series[signal].gaps().round(6).tolist()
+    ]
+    for camera, times_s in frames.times_s.items():
+        if len(steps_s := np.diff(times_s)):
+            before = np.flatnonzero(steps_s > _PERIODS_IN_A_GAP * np.median(steps_s))
+            found += [Gap(source=camera, start=times_s[i], end=times_s[i + 1]) for i in before]
+    return sorted(found, key=lambda gap: gap.start)
+
+
+def errors(
+    take: Take, frames: Frames, series: dict[Signal, Series], check: PulseCheck
+) -> list[str]:
+    found = []
+    if check.pulse_check == "failed":
+        found.append(
+            f"The pulse in {take.out.signal(Signal.BVP)} is {check.pulse_lag_s:+.3f} s from the "
+            "fingertip video's, although the clocks were measured. Nothing was shifted. Test the "
+            "rig with m3pd-doctor and record the take again."
+        )
+    if not series and not frames.times_s and not frames.errors:
+        found.append(
+            f"{take.folder.path} holds no usable samples and no frames. "
+            "Restore its files, or record it again."
+        )
+    reference = next(iter(series.items()), None)
+    for camera, times_s in frames.times_s.items() if reference else ():
+        assert reference
+        signal, samples = reference
+        if times_s[0] < samples.times_s[-1] and samples.times_s[0] < times_s[-1]:
+            continue
+        ahead_s = times_s[0] - samples.times_s[0]
+        cause = "One clock was wrong, or these videos belong to another take. Check the dates."
+        if zone_s := zone_error_s(ahead_s, _ZONE_TOLERANCE_S):
+            cause = (
+                f"That is {abs(zone_s) / 3600:g} hours: one device had the wrong time zone. Add "
+                f"{-zone_s} s to the frame timestamps, or {zone_s} s to the labels'."
+            )
+        found.append(
+            f"{take.folder.signal(signal)} does not overlap the video: it starts at "
+            f"{_utc(samples.times_s[0])}, and the frames in {frames.cameras[camera].timed_by} "
+            f"start {abs(ahead_s):.1f} s {'later' if ahead_s > 0 else 'earlier'}. {cause}"
+        )
+        break
+    return found
+
+
+def _utc(time_s: float) -> str:
+    return f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def warnings(
+    take: Take,
+    frames: Frames,
+    series: dict[Signal, Series],
+    labels: FrameLabels,
+    derived: Derived | None,
+) -> list[str]:
+    found = [*(derived.warnings if derived else ()), *frames.warnings]
+    found += [warning for samples in series.values() for warning in samples.warnings]
+    if not take.folder.info.exists():
+        videos = take.videos
+        if not videos:
+            found.append("No video was found for this take.")
+        elif take.camera_folder:
+            found += [f"There is no {camera} video." for camera in Camera if camera not in videos]
+        found += [
+            f"The videos in {folder.name} fit no take's time, and were left out."
+            for folder in take.unpaired
+        ]
+    if Signal.BVP not in series and len(labels.times_s):
+        found.append(f"There is no pulse in {Signal.BVP.file_name}, so no frame is valid.")
+    return list(dict.fromkeys(found))
+
+
+def summary(alignment: Alignment) -> str:
+    """One line for the terminal."""
+    frames = f"{alignment.frames} frames, {alignment.valid_frames} with a reference"
+    if not alignment.frames:
+        return "labels only"
+    if alignment.pulse_check == "skipped":
+        return f"{frames}; pulse not checked"
+    if alignment.pulse_lag_s is None:
+        return f"{frames}; the pulse cannot verify the clocks: {alignment.pulse_reason}"
+    lag = f"pulse lag {alignment.pulse_lag_s:+.3f} ± {alignment.pulse_lag_uncertainty_s:.3f} s"
+    if alignment.pulse_check != "corrected":
+        verdict = "the clocks agree" if alignment.pulse_check == "agrees" else "too large"
+        return f"{frames}; {lag}: {verdict}"
+    drift = (
+        f" and {alignment.pulse_drift_ppm:+.0f} ppm of drift" if alignment.pulse_drift_ppm else ""
+    )
+    return (
+        f"{frames}; {lag}: frame times corrected by {alignment.correction_s:+.3f} s{drift}, "
+        f"which includes the pulse's own delay of up to {LARGEST_TRUE_LAG_S} s"
+    )

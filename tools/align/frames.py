@@ -1,0 +1,192 @@
+"""The time of every frame, by the clocks alone."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from m3pd.sync.arrays import Floats
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.layout import Camera
+from m3pd.tools.align.files import ORIGINAL_PREFIX, foreign_version
+from m3pd.tools.align.matching import Match, match_rows
+from m3pd.tools.takes import names
+from m3pd.tools.takes.alignment import CameraFrames
+from m3pd.tools.takes.frame_rows import FrameRows, read_frame_rows
+from m3pd.tools.takes.take import Take
+from m3pd.tools.takes.timestamps import ZONE_STEP_S, strictly_increasing, zone_error_s
+from m3pd.tools.video.index import read_frame_index
+
+_CAMERAS_START_WITHIN_S = 5.0
+
+
+@dataclass
+class Frames:
+    times_s: dict[Camera, Floats] = field(default_factory=dict)
+    cameras: dict[Camera, CameraFrames] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class _Timing:
+    """A camera's frames on the clock of one file."""
+
+    times_s: Floats
+    is_unix: bool
+    is_phone_clock: bool
+    """From the phone's own per-frame file, whose clocks both cameras share."""
+    report: CameraFrames
+
+
+def time_sources(take: Take) -> dict[Camera, list[Path]]:
+    """The files of another recorder that can time each camera's frames, the best first."""
+    metas = names.meta_files_in(take.camera_folder) if take.camera_folder else {}
+    sources = {}
+    for camera in Camera:
+        listed = foreign_version(take.folder, take.folder.frame_times(camera))
+        sources[camera] = list(filter(None, [listed, metas.get(camera)]))
+    if not take.camera_folder and Camera.BACK in take.videos:  # one loop saved both views
+        sources[Camera.BACK] = sources[Camera.BACK] or sources[Camera.FRONT]
+    return sources
+
+
+def time_frames(
+    take: Take, sources: dict[Camera, list[Path]], labels_start_s: float | None
+) -> Frames:
+    """A camera whose files are unusable is left out, with an error; the other is still timed."""
+    frames, videos = Frames(), take.videos
+    timings = {c: _timings(take, videos.get(c), sources[c], frames) for c in Camera}
+    for camera in Camera:
+        if not timings[camera]:
+            continue
+        best = timings[camera][0]
+        front_s = frames.times_s.get(Camera.FRONT)
+        if front_s is not None and (best.is_phone_clock or not best.is_unix):
+            times_s = _by_front_camera(best, timings[Camera.FRONT], front_s, frames.warnings)
+        elif best.is_unix:
+            times_s = best.times_s
+        elif (start_s := _named_start_s(take, labels_start_s, best, frames)) is not None:
+            times_s = best.times_s - best.times_s[0] + start_s
+        else:
+            continue
+        frames.times_s[camera], frames.cameras[camera] = times_s, best.report
+        _warn_of_odd_rows(best.report, frames.warnings)
+    return frames
+
+
+def _timings(take: Take, video: Path | None, sources: list[Path], frames: Frames) -> list[_Timing]:
+    video_s, cut_off = None, False
+    if video:
+        try:
+            index = read_frame_index(video)
+            video_s, cut_off = index.times_s, bool(index.lost_frames)
+            if cut_off:
+                frames.errors.append(
+                    f"{video} is cut off: it holds {len(video_s)} frames and has lost the "
+                    f"{index.lost_frames} after them. Copy it again from its source."
+                )
+        except M3pdError as error:
+            frames.errors.append(str(error))
+    timings, unusable = [], []
+    for path in sources:
+        try:
+            rows = read_frame_rows(path)
+        except M3pdError as error:
+            unusable.append(str(error))
+            continue
+        match = Match(rows.times_s, len(rows.times_s), 0.0)
+        if video_s is not None:
+            match = match_rows(video_s, rows)
+            match = replace(match, uncertainty_s=0.0) if cut_off else match
+        report = _report(video if video_s is not None else None, rows, match)
+        timings.append(
+            _Timing(match.times_s, rows.is_unix, path.parent == take.camera_folder, report)
+        )
+    (frames.warnings if timings else frames.errors).extend(unusable)
+    if video and video_s is not None and not sources:
+        n = len(video_s)
+        report = CameraFrames(frames=n, video=video.name, timed_by=video.name, rows=n)
+        timings.append(_Timing(strictly_increasing(video_s), False, False, report))
+    return timings
+
+
+def _report(video: Path | None, rows: FrameRows, match: Match) -> CameraFrames:
+    return CameraFrames(
+        frames=len(match.times_s),
+        video=video.name if video else None,
+        timed_by=rows.path.name.removeprefix(ORIGINAL_PREFIX),
+        rows=len(rows.times_s),
+        rows_without_frame=len(rows.times_s) - match.n_matched,
+        frames_without_row=len(match.times_s) - match.n_matched,
+        match_uncertainty_s=round(match.uncertainty_s, 6),
+    )
+
+
+def _by_front_camera(
+    back: _Timing, fronts: list[_Timing], front_s: Floats, warnings: list[str]
+) -> Floats:
+    """Carry over to the back camera whatever ties the front camera's clock to the labels'."""
+    for front in fronts:
+        if front.is_phone_clock and back.is_phone_clock and front.is_unix == back.is_unix:
+            together = abs(front.times_s[0] - back.times_s[0]) < _CAMERAS_START_WITHIN_S
+            if back.is_unix or together:
+                return back.times_s + _smooth_offset_s(front.times_s, front_s, back.times_s)
+    if back.is_unix:
+        return back.times_s
+    warnings.append(
+        f"Nothing ties {back.report.timed_by} to the front camera's clock, so both videos are "
+        "taken to start together."
+    )
+    times_s: Floats = back.times_s - back.times_s[0] + front_s[0]
+    return times_s
+
+
+def _smooth_offset_s(from_s: Floats, to_s: Floats, at_s: Floats) -> Floats:
+    """A line through the offsets of the first and second half, so that no jitter carries over."""
+    n = min(len(from_s), len(to_s))
+    halves = [half for half in np.array_split(np.arange(n), 2) if len(half)]
+    middles_s = [np.median(from_s[half]) for half in halves]
+    offsets_s = [np.median(to_s[half] - from_s[half]) for half in halves]
+    slope = (offsets_s[-1] - offsets_s[0]) / (middles_s[-1] - middles_s[0] or 1)
+    offset_s: Floats = offsets_s[0] + slope * (at_s - middles_s[0])
+    return offset_s
+
+
+def _named_start_s(
+    take: Take, labels_start_s: float | None, timing: _Timing, frames: Frames
+) -> float | None:
+    named = names.named_time(take.camera_folder) if take.camera_folder else None
+    source = timing.report.timed_by
+    if named is None or not (named.zone_known or labels_start_s):
+        frames.errors.append(
+            f"{(take.camera_folder or take.folder.path) / source} gives no Unix time for its "
+            f"frames. Put a frames_timestamp.csv with the columns frame,timestamp in "
+            f"{take.folder.path}."
+        )
+        return None
+    start_s, accuracy = named.start_s, "a camera starts a moment later"
+    if labels_start_s and not named.zone_known:
+        start_s += zone_error_s(labels_start_s - start_s, ZONE_STEP_S / 2) or 0
+        accuracy = "it is in whole seconds, and its time zone is inferred from the labels"
+    frames.warnings.append(
+        f"Only its folder's name ties {source} to Unix time, and {accuracy}. "
+        "Rely on the pulse check."
+    )
+    return start_s
+
+
+def _warn_of_odd_rows(camera: CameraFrames, warnings: list[str]) -> None:
+    if not camera.rows_without_frame and not camera.frames_without_row:
+        return
+    text = (
+        f"{camera.timed_by} has {camera.rows} rows and {camera.video} has {camera.frames} frames. "
+        f"Matched by timing, {camera.rows_without_frame} rows have no frame and "
+        f"{camera.frames_without_row} frames have no row."
+    )
+    if camera.match_uncertainty_s:
+        text += (
+            " Timing cannot tell which, so they are taken to be the last; frame times may be "
+            f"off by {camera.match_uncertainty_s:.3f} s."
+        )
+    warnings.append(text)

@@ -1,0 +1,37 @@
+"""`m3pd-align` for many takes."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from m3pd.tools.align.align import align_take, current_alignment
+from m3pd.tools.align.findings import summary
+from m3pd.tools.batch import Outcome, run_batch
+from m3pd.tools.takes.find import find_takes
+from m3pd.tools.takes.take import Take
+
+
+def align_study(
+    paths: Iterable[Path | str] | Path | str,
+    *,
+    out: Path | None = None,
+    clock_only: bool = False,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> list[tuple[Take, Outcome]]:
+    """Align every take at or below `paths`. One that fails never stops the others."""
+    work = partial(_align, clock_only=clock_only, force=force)
+    return run_batch(find_takes(paths, out), work, "Aligning", jobs=jobs, scheduler=scheduler)
+
+
+def _align(take: Take, *, clock_only: bool, force: bool) -> Outcome:
+    stored = None if force else current_alignment(take, clock_only=clock_only)
+    alignment = stored or align_take(take, clock_only=clock_only, force=force)
+    return Outcome(
+        "failed" if alignment.errors else "up_to_date" if stored else "done",
+        summary(alignment),
+        errors=alignment.errors,
+        warnings=alignment.warnings,
+        details=alignment.model_dump(mode="json", exclude={"inputs", "written"}),
+    )

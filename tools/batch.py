@@ -1,0 +1,124 @@
+"""Doing one job on many takes, here or on a Dask cluster. One bad take never stops the others."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass, field
+from typing import Literal
+
+from m3pd.sync.errors import M3pdError
+from m3pd.tools.takes.take import Take
+
+_CONNECT_TIMEOUT_S = 10
+
+
+class NotReady(M3pdError):
+    """The take is to be left alone for now. That is no failure."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    status: Literal["done", "up_to_date", "skipped", "failed"]
+    """A take that needs a retake counts as failed."""
+    summary: str = ""
+    errors: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    details: Mapping[str, object] = field(default_factory=dict)
+    """More for `--json`."""
+
+
+Work = Callable[[Take], Outcome]
+_Finished = Iterator[tuple[Take, Outcome]]
+
+
+def run_batch(
+    takes: Sequence[Take],
+    work: Work,
+    title: str,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> list[tuple[Take, Outcome]]:
+    """The outcomes in the order of `takes`. `work` must pickle; `jobs` defaults to every core."""
+    if scheduler:
+        finished = _on_cluster(takes, work, scheduler)
+    elif len(takes) > 1 and jobs != 1:
+        finished = _in_processes(takes, work, jobs)
+    else:
+        finished = (_attempt(take, work) for take in takes)
+    if sys.stderr and sys.stderr.isatty():
+        finished = _with_progress_bar(finished, title, len(takes))
+    outcomes = dict(finished)
+    return [(take, outcomes[take]) for take in takes]
+
+
+def _with_progress_bar(finished: _Finished, title: str, total: int) -> _Finished:
+    from rich.console import Console
+    from rich.progress import track
+
+    yield from track(finished, title, total, console=Console(stderr=True), transient=True)
+
+
+def _attempt(take: Take, work: Work) -> tuple[Take, Outcome]:
+    try:
+        return take, work(take)
+    except NotReady as reason:
+        return take, Outcome("skipped", str(reason))
+    except M3pdError as error:
+        message = str(error)
+    except OSError as error:
+        place = error.filename or take.folder.path
+        message = f"Cannot use {place}: {error.strerror or error}. Check it and its permissions."
+    except Exception as error:
+        message = f"{take.folder.path} met a fault in m3pd ({error!r}). Please report it."
+    return take, Outcome("failed", errors=[message])
+
+
+def _in_processes(takes: Sequence[Take], work: Work, jobs: int | None) -> _Finished:
+    from joblib import cpu_count
+
+    waiting = dict.fromkeys(takes)
+    n_jobs = max(min(jobs or cpu_count(), len(takes)), 2)
+    try:
+        for take, outcome in _parallel(takes, work, n_jobs):
+            del waiting[take]
+            yield take, outcome
+    except BrokenExecutor:  # a worker died and took the pool with it; find out which take did it
+        for take in waiting:
+            try:
+                yield from _parallel([take], work, n_jobs)
+            except BrokenExecutor:
+                message = (
+                    f"The process working on {take.folder.path} died, from a damaged video or "
+                    "for lack of memory. Try that take alone."
+                )
+                yield take, Outcome("failed", errors=[message])
+
+
+def _parallel(takes: Sequence[Take], work: Work, n_jobs: int) -> _Finished:
+    from joblib import Parallel, delayed
+
+    run = Parallel(n_jobs=n_jobs, batch_size=1, return_as="generator_unordered")
+    yield from run(delayed(_attempt)(take, work) for take in takes)
+
+
+def _on_cluster(takes: Sequence[Take], work: Work, scheduler: str) -> _Finished:
+    from joblib import parallel_config
+
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise M3pdError(
+            "--scheduler needs Dask. Install m3pd with its extra: m3pd[cluster]."
+        ) from error
+    try:
+        client = Client(scheduler, timeout=_CONNECT_TIMEOUT_S)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise M3pdError(
+            f"No Dask scheduler answers at {scheduler}. Check the address and that it is running."
+        ) from error
+    with client:
+        if not client.nthreads():  # type: ignore[no-untyped-call]
+            raise M3pdError(f"The Dask scheduler at {scheduler} has no workers. Start some.")
+        with parallel_config(backend="dask"):
+            yield from _parallel(takes, work, n_jobs=-1)

@@ -1,0 +1,1 @@
+"""Writing takes as training data."""

@@ -1,0 +1,1 @@
+"""Finding and reading takes, whichever recorder wrote them."""

@@ -1,0 +1,108 @@
+"""Finding the takes under a take's, a subject's or a study's folder."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.layout import TAKE_NAME, Camera, Signal, TakeFolder
+from m3pd.tools.takes import names
+from m3pd.tools.takes.pairing import pair_by_time
+from m3pd.tools.takes.take import Take
+
+MOST_FOLDERS = 100_000
+DEEPEST_TAKE = 5
+
+_ANY = TakeFolder(Path())
+_TAKE_FILES = {
+    path.name.lower()
+    for path in (*map(_ANY.signal, Signal), _ANY.frame_times(Camera.FRONT), _ANY.info)
+}
+
+
+def find_takes(paths: Iterable[Path | str] | Path | str, out: Path | None = None) -> list[Take]:
+    """Every take at or below `paths`, once each and in order.
+
+    With `out`, what is derived from a take goes to the same place under that folder.
+    """
+    out = Path(out).resolve() if out else None
+    roots: dict[Path, Path] = {}
+    for given in [paths] if isinstance(paths, Path | str) else paths:
+        path = Path(os.path.abspath(given))  # noqa: PTH100  resolve() would rename linked subjects
+        for folder in _search(path, out):
+            study = names.subject_folder(folder).parent
+            roots.setdefault(folder, path if study.is_relative_to(path) else study)
+    roots = dict(
+        sorted({folder.resolve(): (folder, root) for folder, root in roots.items()}.values())
+    )
+    outs = _mirror(roots, out) if out else {folder: folder for folder in roots}
+    by_subject: dict[Path, list[Path]] = defaultdict(list)
+    for folder in roots:
+        by_subject[names.subject_folder(folder)].append(folder)
+    return [take for item in by_subject.items() for take in _takes_of(*item, outs)]
+
+
+def _search(path: Path, out: Path | None) -> list[Path]:
+    if not path.is_dir():
+        state = "is not a folder" if path.exists() else "does not exist"
+        raise M3pdError(f"{path} {state}. Name the folder of a take, a subject or a study.")
+    found = []
+    for count, (folder, is_take) in enumerate(_walk(path, DEEPEST_TAKE, out)):
+        if count > MOST_FOLDERS:
+            raise M3pdError(f"{path} holds over {MOST_FOLDERS:,} folders. Name the study itself.")
+        if is_take:
+            found.append(folder)
+    if not found:
+        raise M3pdError(
+            f"{path} holds no take: no folder such as v01 with BVP.csv, frames_timestamp.csv or "
+            "take.json in it. Name the folder of a take, a subject or a study."
+        )
+    return found
+
+
+def _walk(folder: Path, depth: int, out: Path | None) -> Iterator[tuple[Path, bool]]:
+    """Each folder, and whether it is a take."""
+    try:
+        inside = names.visible(folder)
+    except OSError:  # a take that cannot be read must show as failed, not vanish
+        yield folder, bool(TAKE_NAME.fullmatch(folder.name))
+        return
+    below = [path for path in inside if os.path.isdir(path)]  # noqa: PTH112  never raises
+    holds_takes = any(TAKE_NAME.fullmatch(path.name) for path in below)
+    has_labels = any(path.name.lower() in _TAKE_FILES for path in inside)
+    only_raw = all(path == TakeFolder(folder).raw for path in below)
+    is_take = not holds_takes and (
+        has_labels or (bool(TAKE_NAME.fullmatch(folder.name)) and only_raw)
+    )
+    yield folder, is_take
+    if depth and not is_take:
+        for path in below:
+            if not names.is_camera_folder(path) and not (out and path.resolve() == out):
+                yield from _walk(path, depth - 1, out)
+
+
+def _mirror(roots: dict[Path, Path], out: Path) -> dict[Path, Path]:
+    outs = {folder: out / folder.relative_to(root) for folder, root in roots.items()}
+    if len(set(outs.values())) < len(outs):  # two studies share a subject's name
+        parents = Path(
+            os.path.commonpath([path.relative_to(path.anchor) for path in roots.values()])
+        )
+        outs = {folder: out / folder.relative_to(Path(folder.anchor, parents)) for folder in roots}
+    for folder, mirror in outs.items():
+        if mirror.resolve() == folder.resolve():
+            outs[folder] = folder
+    return outs
+
+
+def _takes_of(subject: Path, folders: list[Path], outs: dict[Path, Path]) -> Iterator[Take]:
+    paired: dict[Path, Path] = {}
+    unpaired: list[Path] = []
+    if camera_folders := names.camera_folders_in(subject):
+        # The subject's other takes compete for the same videos, even if they were not asked for.
+        takes = [folder for folder, is_take in _walk(subject, 2, None) if is_take]
+        own = [folder for folder in takes if names.subject_folder(folder) == subject]
+        paired, unpaired = pair_by_time(own, camera_folders)
+    for folder in folders:
+        take, out = TakeFolder(folder), TakeFolder(outs[folder])
+        yield Take(subject.name, take, out, paired.get(folder), tuple(unpaired))

@@ -1,0 +1,109 @@
+"""The labels of each frame: `frames_labels.csv`."""
+
+import csv
+import io
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from m3pd.sync.arrays import Bools, Floats, Ints
+from m3pd.sync.files import as_cell_text
+from m3pd.sync.layout import FRAME_LABEL_COLUMNS, Camera, Device, Signal
+from m3pd.sync.records import EventKind
+from m3pd.tools.takes.events import TakeEvent, TakePhase
+from m3pd.tools.takes.series import Series, within
+
+_FURTHEST_PARTNER_PERIODS = 0.75
+_ROWS_AT_ONCE = 8192
+_HOLES = (EventKind.GAP, EventKind.INVALID)
+
+
+@dataclass(frozen=True, slots=True)
+class FrameLabels:
+    """A row per frame of the front camera, or of the back camera where there is only that."""
+
+    times_s: Floats
+    frames: dict[Camera, Ints]
+    """For both cameras; -1 where one has no frame at that time."""
+    values: dict[Signal, Floats]
+    """For every signal; NaN where it is missing."""
+    phases: NDArray[np.object_]
+
+    @property
+    def valid(self) -> Bools:
+        return np.isfinite(self.values[Signal.BVP])
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        front, back = (self.frames[camera] for camera in Camera)
+        signals = (self.values[signal] for signal in Signal)
+        arrays = (front, self.times_s, back, *signals, self.phases, self.valid.astype(int))
+        return dict(zip(FRAME_LABEL_COLUMNS, arrays, strict=True))
+
+    def as_csv(self) -> bytes:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(FRAME_LABEL_COLUMNS)
+        columns = list(self.columns().values())
+        phase_cells = {name: as_cell_text(name) for name in set(self.phases)}
+        for start in range(0, len(self.times_s), _ROWS_AT_ONCE):
+            front, times_s, back, *signals, phases, valid = (
+                column[start : start + _ROWS_AT_ONCE] for column in columns
+            )
+            cells = [
+                _cells(front, front >= 0),
+                [f"{time_s:.6f}" for time_s in times_s.tolist()],
+                _cells(back, back >= 0),
+                *(_cells(values.round(6), np.isfinite(values)) for values in signals),
+                [phase_cells[name] for name in phases],
+                valid.tolist(),
+            ]
+            writer.writerows(zip(*cells, strict=True))
+        return text.getvalue().encode()
+
+
+def _cells(values: NDArray[Any], known: Bools) -> list[object]:
+    return list(np.where(known, values.astype(object), ""))
+
+
+def label_frames(
+    frame_times_s: dict[Camera, Floats],
+    series: dict[Signal, Series],
+    events: list[TakeEvent],
+    phases: list[TakePhase],
+) -> FrameLabels:
+    times_s = next((frame_times_s[c] for c in Camera if c in frame_times_s), np.zeros(0))
+    frames = {camera: _partners(times_s, frame_times_s.get(camera)) for camera in Camera}
+    values = {
+        signal: series[signal].at(times_s) if signal in series else np.full(len(times_s), np.nan)
+        for signal in Signal
+    }
+    for signal in Signal:
+        device = Device.BELT if signal is Signal.RR else Device.OXIMETER
+        holes_s = [
+            (e.start_s, e.end_s)
+            for e in events
+            if e.kind in _HOLES and e.source == device and e.end_s
+        ]
+        if device is Device.OXIMETER and Signal.BVP in series:  # too short to show at 1 Hz
+            holes_s += series[Signal.BVP].gaps().tolist()
+        values[signal][within(times_s, np.array(holes_s).reshape(-1, 2))] = np.nan
+    names = np.full(len(times_s), "", dtype=object)
+    for phase in phases:
+        names[(times_s >= phase.start_s) & (times_s < phase.end_s)] = phase.name
+    return FrameLabels(times_s, frames, values, names)
+
+
+def nearest(sorted_s: Floats, times_s: Floats) -> Ints:
+    """For each time, the index of the closest in `sorted_s`."""
+    return np.searchsorted(sorted_s[:-1] + np.diff(sorted_s) / 2, times_s)
+
+
+def _partners(times_s: Floats, camera_times_s: Floats | None) -> Ints:
+    if camera_times_s is None:
+        return np.full(len(times_s), -1)
+    period_s = np.median(np.diff(camera_times_s)) if len(camera_times_s) > 1 else 0.0
+    numbers = nearest(camera_times_s, times_s)
+    close = np.abs(camera_times_s[numbers] - times_s) <= _FURTHEST_PARTNER_PERIODS * period_s
+    return np.where(close, numbers, -1)

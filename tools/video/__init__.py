@@ -1,0 +1,1 @@
+"""Counting and decoding the frames of a video."""
