@@ -64,7 +64,7 @@ class _Block(nn.Conv3d):
 def _instance_norm(voxels: Tensor) -> Tensor:
     """Unlike `functional.instance_norm`, this keeps the channels last in memory."""
     if voxels.requires_grad:  # a much faster gradient, for sums that are off in the fourth digit
-        clips = voxels.split(1)
+        clips = torch.split(voxels, 1)
         return torch.cat([functional.batch_norm(clip, None, None, training=True) for clip in clips])
     centred = voxels - voxels.mean((2, 3, 4), keepdim=True)
     return centred.mul_((centred.square().mean((2, 3, 4), keepdim=True) + 1e-5).rsqrt())

@@ -35,7 +35,7 @@ def lambertian_weight(normals: Tensor, towards_camera: Tensor, bias: float) -> T
     no_face = ~towards_camera.any(-1, keepdim=True)
     offsets = torch.where(no_face, torch.inf, _SHARPNESS * bias)
     logits = torch.baddbmm(offsets, towards_camera, normals.flatten(1, 2).mT, alpha=_SHARPNESS)
-    return logits.sigmoid_().unflatten(-1, normals.shape[1:3])
+    return torch.unflatten(logits.sigmoid_(), -1, normals.shape[1:3])
 
 
 def region_visibility(normals: Tensor, towards_camera: Tensor) -> Tensor:
