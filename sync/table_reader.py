@@ -57,13 +57,19 @@ def column_key(name: str) -> str:
 
 def read_rows(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows below the header that names the `required` columns, as text by `column_key`."""
+    separator, header_line = find_header(path, required)
+    rows = _split(path, _read_text(path, errors="strict"), separator)
+    header = next([*map(column_key, cells)] for line, cells in rows if line == header_line)
+    return [_named(path, line, header, cells) for line, cells in rows]
+
+
+def find_header(path: Path, required: Sequence[str]) -> tuple[str, int]:
+    """The separator, and the line of the row that names the `required` columns."""
     text = _read_text(path, errors="strict")
     for separator in _SEPARATORS.strip(" "):
-        rows = _split(path, text, separator)
-        for _, names in islice(rows, _SAMPLE_ROWS):
-            header = [column_key(name) for name in names]
-            if set(required) <= set(header) and not _holds_separator(names):
-                return [_named(path, line, header, cells) for line, cells in rows]
+        for line, names in islice(_split(path, text, separator), _SAMPLE_ROWS):
+            if set(required) <= set(map(column_key, names)) and not _holds_separator(names):
+                return separator, line
     raise M3pdError(f"{path} has no header row that names {', '.join(required)}. Add one.")
 
 

@@ -1,5 +1,6 @@
 """`m3pd-align` for one take."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,11 @@ from m3pd.sync.errors import M3pdError
 from m3pd.sync.files import write_text
 from m3pd.sync.layout import FRAME_COLUMNS, Camera, Signal
 from m3pd.sync.rawlog import LogReader
+from m3pd.sync.take_lock import is_recording
 from m3pd.tools.align import findings
 from m3pd.tools.align.files import TakeWriter, digest, digest_all
 from m3pd.tools.align.frames import Frames, time_frames, time_sources
-from m3pd.tools.align.locks import is_being_recorded, writing_to
+from m3pd.tools.align.locks import writing_to
 from m3pd.tools.batch import NotReady
 from m3pd.tools.recorded.derived import Derived
 from m3pd.tools.takes import names
@@ -21,16 +23,19 @@ from m3pd.tools.takes.frame_labels import label_frames
 from m3pd.tools.takes.series import Series
 from m3pd.tools.takes.take import Take
 
+FingerTrace = Callable[[dict[Camera, Floats]], Floats | None]
+
 
 def align_take(
-    take: Take, *, clock_only: bool = False, finger_trace: Floats | None = None, force: bool = False
+    take: Take, *, clock_only: bool = False, finger_trace: FingerTrace | None = None, force: bool = False
 ) -> Alignment:
     """Write the take's label files and `alignment.json` into `take.out`, unless up to date.
 
     What fails only part of the take, such as a cut-off video, is in the result's `errors`.
-    `finger_trace` is the `finger_colour` of every frame of the back video, if you have it.
+    A caller that decodes the videos anyway passes `finger_trace`. If the pulse check runs, it is
+    given the frame times by the clocks alone, and returns each back frame's `finger_colour`.
     """
-    _refuse_if_not_ready(take)
+    refuse_if_not_ready(take)
     if not force and (stored := current_alignment(take, clock_only=clock_only)):
         return stored
     with writing_to(take.out):
@@ -50,11 +55,11 @@ def current_alignment(take: Take, *, clock_only: bool = False) -> Alignment | No
         path = take.out.path / Path(name).name
         if not path.is_file() or digest(path) != written:
             return None
-    return stored if stored.inputs == _digest_inputs(take) else None
+    return stored if stored.inputs == digest_inputs(take) else None
 
 
-def _refuse_if_not_ready(take: Take) -> None:
-    if is_being_recorded(take.folder):
+def refuse_if_not_ready(take: Take) -> None:
+    if is_recording(take.folder):
         raise NotReady(f"{take.folder.path} is still being recorded. Align it once it has stopped.")
     logged = any(path.stat().st_size for path in LogReader(take.folder).paths)
     if logged and not take.folder.info.exists():
@@ -97,7 +102,8 @@ def _sources(take: Take) -> dict[Camera, list[Path]]:
     return {c: list(filter(None, [names.existing(home.frame_times(c))])) for c in Camera}
 
 
-def _digest_inputs(take: Take) -> str:
+def digest_inputs(take: Take) -> str:
+    """Changes whenever aligning the take again could give another result."""
     paths = [take.folder.info, *take.videos.values()]
     if _has_log(take):
         raw = (path for path in take.folder.raw.rglob("*") if path.is_file())
@@ -110,7 +116,7 @@ def _digest_inputs(take: Take) -> str:
 
 
 def _align(
-    take: Take, derived: Derived | None, clock_only: bool, finger_trace: Floats | None
+    take: Take, derived: Derived | None, clock_only: bool, finger_trace: FingerTrace | None
 ) -> Alignment:
     series, unreadable = _read_signals(take)
     sources = _sources(take)
@@ -145,7 +151,7 @@ def _align(
         warnings=findings.warnings(take, frames, series, labels, derived),
         errors=list(dict.fromkeys(errors)),
         recorded=derived,
-        inputs=_digest_inputs(take),
+        inputs=digest_inputs(take),
         written=writer.written,
     )
     write_text(take.out.alignment, alignment.model_dump_json(indent=2) + "\n")
@@ -164,7 +170,7 @@ def _read_signals(take: Take) -> tuple[dict[Signal, Series], list[str]]:
 
 
 def _verify(
-    take: Take, frames: Frames, series: dict[Signal, Series], finger_trace: Floats | None
+    take: Take, frames: Frames, series: dict[Signal, Series], finger_trace: FingerTrace | None
 ) -> PulseCheck:
     """Run the pulse check, and move `frames` if it calls for that."""
     from m3pd.tools.align.pulse_check import check_pulse, corrected_s, no_answer
@@ -179,7 +185,7 @@ def _verify(
             video,
             frames.times_s[Camera.BACK],
             series[Signal.BVP],
-            finger_trace,
+            finger_trace(dict(frames.times_s)) if finger_trace else None,
             may_correct=not take.folder.info.exists(),
         )
     except M3pdError as error:

@@ -1,24 +1,12 @@
-"""Keeping out of the recorder's way, and out of each other's."""
+"""Keeping two processes from writing one folder at once."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import TakeFolder
-
-
-def is_being_recorded(take: TakeFolder) -> bool:
-    if not take.recording_lock.exists():
-        return False
-    try:
-        with FileLock(take.recording_lock, timeout=0):
-            return False
-    except Timeout:
-        return True
-    except OSError:  # nobody records into a folder that cannot be written
-        return False
 
 
 @contextmanager

@@ -50,4 +50,5 @@ def check_pulse(
 
 def corrected_s(times_s: Floats, check: PulseCheck) -> Floats:
     drift = (check.pulse_drift_ppm or 0) / 1e6
-    return times_s + check.correction_s + drift * (times_s - (check.pulse_lag_at or 0))
+    moved_s: Floats = times_s + check.correction_s + drift * (times_s - (check.pulse_lag_at or 0))
+    return moved_s

@@ -1,6 +1,6 @@
 """The one decode loop."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import chain, dropwhile
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from m3pd.tools.video.index import FrameIndex, open_video, packet_ticks, read_fr
 
 def decode_frames(
     path: Path, start: int = 0, stop: int | None = None, *, threads: int = 0
-) -> Iterator[av.VideoFrame]:
+) -> Generator[av.VideoFrame, None, None]:
     """Frames `start` up to `stop` as they are stored: exactly those of `read_frame_index`.
 
     With `threads` 0, FFmpeg uses every core.
@@ -42,7 +42,7 @@ def decode_frames(
 
 def _seek(
     container: InputContainer, stream: av.VideoStream, index: FrameIndex, start: int
-) -> tuple[int, Iterator[av.Packet]]:
+) -> tuple[int, Iterator["av.Packet[av.VideoStream]"]]:
     """The packets from a key frame at or before `start`, and the number of their first frame."""
     key = int(np.searchsorted(index.key_frames, start, side="right")) - 1
     if key < 0 or index.key_frames[key] == 0:

@@ -69,7 +69,7 @@ def read_frame_index(path: Path) -> FrameIndex:
     return _read_frame_index(path, status.st_size, status.st_mtime_ns)
 
 
-def packet_ticks(container: InputContainer, packet: av.Packet) -> int:
+def packet_ticks(container: InputContainer, packet: "av.Packet[av.VideoStream]") -> int:
     """When the packet is shown. An AVI file knows only the order in which it is decoded."""
     unknown = container.format.name == "avi" or packet.pts is None
     return (packet.dts if unknown else packet.pts) or 0
