@@ -1,83 +1,101 @@
-"""Find each beat by its upstroke, assuming nothing about the rhythm.
+"""Find what may be a beat by its upstroke, assuming nothing about the rhythm.
 
-Steep upstrokes are beats. What usually follows one, the dicrotic wave included, is then taken
-away, and a rise that remains is a weak, early beat, as atrial fibrillation has many.
+Steep upstrokes show what a beat looks like and what usually follows one, the dicrotic wave
+included. A rise beyond that may be a weak, early beat, as atrial fibrillation has many.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from m3pd.sync.arrays import Bools, Floats, Ints
 from m3pd.tools.pulse.filters import (
+    TINY,
+    Even,
     band_pass,
     local_maxima,
-    refine_maxima,
     running_median,
+    refine_maxima,
     standardise,
     typical_peak,
 )
 
-_SHORTEST_BEAT_S = 0.23
-_LONGEST_BEAT_S = 2.2
+SHORTEST_BEAT_S = 0.23
+LONGEST_BEAT_S = 2.2
 _DICROTIC_S = 0.48  # the dicrotic wave rises within this time of the upstroke
-# Slopes, as a share of the typical upstroke's:
-_STRONG = 0.45
-_WEAK = 0.25
-_DOUBTFUL = 0.17
-_SHAPE_S = (-0.15, 0.3)  # the part of a beat that does not depend on its neighbours
+_STRONG = 0.45  # of the typical upstroke's slope
+_SHAPE_S = (-0.15, 0.3)  # the part of a beat that hardly depends on its neighbours
 _BEATS_PER_SHAPE = 60
 
 
 @dataclass(frozen=True)
-class Beats:
-    """Per beat: its fractional sample, upstroke against the typical one, and likeness of shape.
+class Upstrokes:
+    """Every peak of the wave's slope. Slopes are shares of the typical beat's.
 
-    `doubtful` marks beats that are faint, or are followed by something that may be one.
+    `rise` is its slope beyond the tail of the beat before, `likeness` its correlation with the
+    median beat, and `noise` the rise that is common between the beats around it.
     """
 
-    samples: Floats
-    strength: Floats
+    times_s: Floats
+    strong: Bools
+    rise: Floats
     likeness: Floats
-    doubtful: Bools
+    noise: Floats
 
 
 def upstroke_slope(wave: Floats, rate_hz: float) -> Floats:
-    return np.asarray(np.gradient(band_pass(wave, rate_hz, 0.4, 6.0), axis=0))
+    slope = np.gradient(band_pass(wave, rate_hz, 0.4, 6.0))
+    return np.asarray(slope / typical_peak(slope, 1.6 * rate_hz, reach=3))
 
 
-def find_beats(wave: Floats, rate_hz: float) -> Beats:
-    """The beats of an evenly sampled wave that rises with blood."""
-    slope = upstroke_slope(wave, rate_hz)
-    slope = slope / typical_peak(slope, 1.6 * rate_hz, reach=3)
-    strong = _strong_upstrokes(slope, rate_hz)
-    if len(strong) < 3:
-        return Beats(np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, bool))
-    groups = np.array_split(np.arange(len(strong)), max(1, len(strong) // _BEATS_PER_SHAPE))
-    ends = np.append(strong[1:], len(slope))
-    extras = [_unexplained_rises(slope, strong[group], ends[group], rate_hz) for group in groups]
-    where, rise = (np.concatenate(part) for part in zip(*extras, strict=True))
-
-    weak = rise > _WEAK
-    order = np.argsort(np.concatenate([strong, where[weak]]))
-    peaks = np.concatenate([strong, where[weak]])[order]
-    samples = refine_maxima(slope, peaks)
-    likeness = np.concatenate(
-        [_likeness(slope, refine_maxima(slope, strong[g]), rate_hz) for g in groups]
-    )
-    likeness = np.concatenate([likeness, running_median(likeness, 1)[weak]])[order]
-    doubtful = np.concatenate([(rise > _DOUBTFUL) & ~weak, rise[weak] < 2 * _WEAK - _DOUBTFUL])[
-        order
-    ]
-    return Beats(samples, slope[peaks], likeness, doubtful)
+def skewness(slope: Floats) -> float:
+    slope = slope.clip(-2, 2)  # one jolt must not decide
+    return float(np.sqrt(len(slope)) * (slope**3).sum() / ((slope**2).sum() ** 1.5 + TINY))
 
 
-def _strong_upstrokes(slope: Floats, rate_hz: float) -> Ints:
+def upright(signal: Even) -> Even:
+    """Turn over a wave that clearly falls faster than it rises."""
+    rising, falling = (upstroke_slope(sign * signal.values, signal.rate_hz) for sign in (1, -1))
+    turned = skewness(rising * signal.known) - skewness(falling * signal.known) < -1
+    return replace(signal, values=-signal.values) if turned else signal
+
+
+def find_upstrokes(signal: Even) -> Upstrokes:
+    """The upstrokes of a wave that rises with blood; none if it has fewer than three beats."""
+    rate_hz = signal.rate_hz
+    slope = upstroke_slope(signal.values, rate_hz) * signal.known
     peaks = local_maxima(slope)
+    peaks = peaks[signal.known[peaks]]
+    beats = _strong_upstrokes(slope, peaks, rate_hz)
+    if len(beats) < 3:
+        nothing = np.zeros(0)
+        return Upstrokes(nothing, np.zeros(0, bool), nothing, nothing, nothing)
+    samples, strong = refine_maxima(slope, peaks), np.isin(peaks, beats)
+    owner = (np.searchsorted(beats, peaks, "right") - 1).clip(0)
+    offsets = np.arange(_SHAPE_S[0] * rate_hz, _SHAPE_S[1] * rate_hz)
+    shapes = standardise(np.interp(samples[:, None] + offsets, np.arange(len(slope)), slope), 1)
+
+    rise, likeness = slope[peaks], np.zeros(len(peaks))
+    lengths = np.diff(beats, append=len(slope))
+    for group in np.array_split(np.arange(len(beats)), max(1, len(beats) // _BEATS_PER_SHAPE)):
+        mine = slice(*np.searchsorted(owner, [group[0], group[-1] + 1]))
+        usual_shape = standardise(np.median(shapes[mine][strong[mine]], axis=0))
+        likeness[mine] = (shapes[mine] * usual_shape).mean(axis=1)
+        tail = _usual_tail(slope, beats[group], lengths[group], rate_hz)
+        since = (peaks[mine] - beats[owner[mine]]).clip(0, len(tail) - 1)
+        rise[mine] -= np.where(strong[mine], 0, tail[since])
+
+    largest = np.zeros(len(beats))
+    np.maximum.at(largest, owner[~strong], rise[~strong])
+    noise = running_median(largest, 6)[owner]
+    return Upstrokes(signal.times_s[0] + samples / rate_hz, strong, rise, likeness, noise)
+
+
+def _strong_upstrokes(slope: Floats, peaks: Ints, rate_hz: float) -> Ints:
     kept: list[int] = []
     for peak in peaks[slope[peaks] > _STRONG].tolist():
         since_s = (peak - kept[-1]) / rate_hz if kept else np.inf
-        if since_s < _SHORTEST_BEAT_S:
+        if since_s < SHORTEST_BEAT_S:
             if slope[peak] > slope[kept[-1]]:
                 kept[-1] = peak
         elif since_s > _DICROTIC_S or slope[peak] > 0.65 * min(slope[kept[-1]], 1.2):
@@ -85,31 +103,11 @@ def _strong_upstrokes(slope: Floats, rate_hz: float) -> Ints:
     return np.array(kept, dtype=int)
 
 
-def _unexplained_rises(
-    slope: Floats, starts: Ints, ends: Ints, rate_hz: float
-) -> tuple[Ints, Floats]:
-    """Per beat, the place and size of the steepest later rise that its neighbours lack."""
-    offsets = np.arange(round(_LONGEST_BEAT_S * rate_hz))
-    samples = np.minimum(starts[:, None] + offsets, len(slope) - 2)
-    gap = _SHORTEST_BEAT_S * rate_hz
-    inside = (offsets > gap) & (starts[:, None] + offsets < ends[:, None] - gap)
-    tails = slope[samples]
-    # Medians over the beats that last so long. Few of those can vouch for no rise at all.
+def _usual_tail(slope: Floats, starts: Ints, lengths: Ints, rate_hz: float) -> Floats:
+    """The median slope at each sample after an upstroke, over the beats that last so long."""
+    offsets = np.arange(round(LONGEST_BEAT_S * rate_hz))
+    tails = slope[np.minimum(starts[:, None] + offsets, len(slope) - 1)]
+    inside = offsets < lengths[:, None] - 0.15 * rate_hz
     counts = inside.sum(axis=0)
     usual = np.sort(np.where(inside, tails, np.inf), axis=0)[(counts - 1).clip(0) // 2, offsets]
-    usual = np.where(counts >= max(3, len(starts) // 4), usual, np.minimum(usual, -0.1))
-    is_peak = (tails > slope[samples - 1]) & (tails >= slope[samples + 1])
-    rises = np.where(inside & is_peak, tails - usual, 0.0)
-    best = rises.argmax(axis=1)
-    return starts + best, rises.max(axis=1)
-
-
-def _likeness(slope: Floats, samples: Floats, rate_hz: float) -> Floats:
-    """Each beat's correlation with the median beat."""
-    offsets = np.arange(_SHAPE_S[0] * rate_hz, _SHAPE_S[1] * rate_hz)
-    first = max(0, int(samples[0] + offsets[0]))
-    near = slope[first : int(samples[-1] + offsets[-1]) + 2]
-    shapes = standardise(
-        np.interp(samples[:, None] + offsets - first, np.arange(len(near)), near), 1
-    )
-    return np.asarray((shapes * standardise(np.median(shapes, axis=0))).mean(axis=1))
+    return np.where(counts >= max(3, len(starts) // 4), usual.clip(-0.1), 0.0)

@@ -91,6 +91,11 @@ def running_median(values: Floats, reach: int) -> Floats:
     return np.asarray(np.median(neighbourhoods(values, reach), axis=-1))
 
 
+def running_swing(values: Floats, width: float) -> Floats:
+    """From the lowest to the highest of about `width` samples around each."""
+    return np.asarray(np.ptp(neighbourhoods(values, int(width / 2)), axis=-1))
+
+
 def typical_peak(values: Floats, cycle: float, reach: int) -> Floats:
     """The median height of the highest point per `cycle` samples, over `reach` cycles each way."""
     starts = np.linspace(0, len(values), max(1, int(len(values) / cycle)) + 1).astype(int)

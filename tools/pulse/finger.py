@@ -6,12 +6,15 @@ import numpy as np
 
 from m3pd.sync.arrays import Bools, Floats
 from m3pd.tools.pulse.estimate import CAMERA_RATE_HZ, Pulse, read_pulse, too_short
-from m3pd.tools.pulse.filters import Even, resample
+from m3pd.tools.pulse.filters import Even, resample, running_swing
 from m3pd.tools.pulse.mixing import blend
+from m3pd.tools.pulse.rates import window_means
+from m3pd.tools.pulse.trust import is_encoder_artefact
 
 _DARKEST = 8.0
 _BRIGHTEST = 254.7
 _MOST_UNEVEN = 0.06
+_LARGEST_PULSE = 0.25  # of the brightness: a larger swing within a second is the finger moving
 
 
 def unevenness(luma_grid: Floats) -> float:
@@ -45,17 +48,21 @@ def saturated(rgb: Floats) -> Bools:
 
 
 def finger_wave(times_s: Floats, rgb: Floats, covered: Bools) -> Even:
-    """The blend of the channels that carry the pulse. Frames that are not covered are gaps."""
+    """The channels that carry the pulse, blended; known where the finger lies still on the lens."""
     colour = resample(times_s[covered], rgb[covered], CAMERA_RATE_HZ)
     if too_short(colour):
         return replace(colour, values=colour.values[:, 0])
-    return replace(colour, values=blend(-colour.values, colour.rate_hz))
+    swing = running_swing(colour.values, colour.rate_hz)
+    still = colour.known & (swing.max(axis=1) < _LARGEST_PULSE * colour.values.max(axis=1))
+    return replace(colour, values=blend(-colour.values, colour.rate_hz, still), known=still)
 
 
 def finger_pulse(
     times_s: Floats, rgb: Floats, windows: Floats, covered: Bools | None = None
 ) -> Pulse:
     """`covered` says per frame whether the finger was on the lens; by default its colour does."""
-    return read_pulse(
-        finger_wave(times_s, rgb, contact(rgb) if covered is None else covered), windows
-    )
+    covered = contact(rgb) if covered is None else covered
+    has_data = window_means(times_s, covered, windows) > 0
+    pulse = read_pulse(finger_wave(times_s, rgb, covered), windows, has_data)
+    artefact = is_encoder_artefact(times_s, rgb, windows, pulse.rates.bpm)
+    return replace(pulse, rates=pulse.rates.doubting(artefact))

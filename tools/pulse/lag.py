@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from m3pd.sync.arrays import Floats
-from m3pd.tools.pulse.beats import find_beats
+from m3pd.tools.pulse.beats import find_upstrokes, upright
 from m3pd.tools.pulse.estimate import too_short
 from m3pd.tools.pulse.filters import Even, resample
 from m3pd.tools.pulse.finger import contact, finger_wave
@@ -99,9 +99,8 @@ def find_lag(
 def _beat_times_s(signal: Even) -> Floats:
     if too_short(signal):
         return np.zeros(0)
-    beats = find_beats(signal.values, signal.rate_hz)
-    clear = (beats.likeness > 0.7) & signal.known[beats.samples.astype(int)]
-    return np.asarray(signal.times_s[0] + beats.samples[clear] / signal.rate_hz)
+    upstrokes = find_upstrokes(upright(signal))
+    return upstrokes.times_s[upstrokes.strong & (upstrokes.likeness > 0.7)]
 
 
 def _match(video_s: Floats, oximeter_s: Floats) -> _Matches:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from m3pd.sync.arrays import Floats
+from m3pd.sync.arrays import Bools, Floats
 from m3pd.tools.pulse.filters import TINY, band_pass, running_mean, typical_peak
 from m3pd.tools.pulse.tracking import level_slope, track_rate
 
 
-def blend(waves: Floats, rate_hz: float) -> Floats:
+def blend(waves: Floats, rate_hz: float, usable: Bools) -> Floats:
     """One wave from the columns of `waves`. A column that runs against the best one is turned."""
-    purity = running_mean(track_rate(waves, rate_hz).purity, 6 * rate_hz)
+    purity = running_mean(track_rate(waves, rate_hz, usable).purity, 6 * rate_hz)
     odds = purity / (1.02 - purity)
     weights = odds**2 / ((odds**2).sum(axis=1, keepdims=True) + TINY)
     slopes = level_slope(waves, rate_hz)

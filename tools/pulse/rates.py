@@ -22,6 +22,10 @@ class WindowRates:
         count = len(windows)
         return cls(np.full(count, np.nan), np.zeros(count, bool), np.zeros(count))
 
+    def doubting(self, doubted: Bools) -> "WindowRates":
+        """The same rates with some windows untrusted, and their quality halved."""
+        return WindowRates(self.bpm, self.ok & ~doubted, self.quality / (1 + doubted))
+
 
 def whole_windows(first_s: float, last_s: float, window_s: float) -> Floats:
     """Back-to-back windows from the first sample's time to the last one's."""

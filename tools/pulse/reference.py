@@ -1,15 +1,35 @@
-"""The reference pulse, from the oximeter's wave."""
+"""The reference pulse, from the oximeter's wave, and the spans in which it cannot be trusted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from m3pd.sync.arrays import Floats
-from m3pd.tools.pulse.estimate import Pulse, read_pulse
-from m3pd.tools.pulse.filters import resample
-from m3pd.tools.pulse.rates import WindowRates
-from m3pd.tools.pulse.spans import Span, spans_where
+import numpy as np
+
+from m3pd.sync.arrays import Bools, Floats
+from m3pd.tools.pulse.estimate import Pulse, read_pulse, too_short
+from m3pd.tools.pulse.filters import (
+    Even,
+    band_pass,
+    resample,
+    running_mean,
+    running_rms,
+    running_swing,
+    typical_peak,
+)
+from m3pd.tools.pulse.rates import WindowRates, window_shares
+from m3pd.tools.pulse.spans import Span, covered_share, spans_where
 
 REFERENCE_RATE_HZ = 60.0
+FINGER_OUT = "finger out of the oximeter"
+MOTION = "the oximeter's hand moved"
+CUFF = "cuff inflating on the oximeter's arm"
+FADED = "the pulse faded, as under a cuff on the oximeter's arm"
+
+_FLAT_S = 2.0
+_FADED_SHARE = 0.2  # of the usual loudness
+_SHORTEST_FADE_S = 3.0
+_CUFF_CYCLE_S = 90.0  # from inflating until the reading is sent or typed
+_DEVICE_TOLERANCE = 0.15
 
 
 @dataclass(frozen=True)
@@ -29,7 +49,61 @@ def reference_pulse(
     device_hr: Floats | None = None,
     cuff_times_s: Sequence[float] | Floats = (),
 ) -> Reference:
+    """`device_hr` is the oximeter's own mean per window; `cuff_times_s` are the cuff's readings."""
     signal = resample(times_s, bvp, REFERENCE_RATE_HZ)
-    return Reference(
-        read_pulse(signal, windows), spans_where(signal.times_s, ~signal.known, "finger out")
-    )
+    if too_short(signal):
+        return Reference(Pulse.without_data(windows), [])
+    flat = _widened(running_swing(signal.values, _FLAT_S * signal.rate_hz) == 0, _FLAT_S)
+    faded = _faded(signal) & signal.known
+    has_data = window_shares(signal.times_s, signal.known, windows) > 0
+    pulse = read_pulse(replace(signal, known=signal.known & ~flat & ~faded), windows, has_data)
+
+    lost = ~signal.known | (flat & ~faded)
+    untrusted = spans_where(signal.times_s, lost, FINGER_OUT)
+    for span in spans_where(signal.times_s, faded, FADED):
+        measured = any(
+            0 < at_s - span.start_s < span.seconds + _CUFF_CYCLE_S for at_s in cuff_times_s
+        )
+        untrusted.append(replace(span, reason=CUFF) if measured else span)
+    moving = _unsure(pulse, signal.times_s) & ~lost & ~faded
+    untrusted += [
+        span
+        for span in spans_where(signal.times_s, moving, MOTION)
+        if span.seconds > 2 and not pulse.rates.ok[covered_share([span], windows) > 0].all()
+    ]
+    rates = pulse.rates.doubting(covered_share(untrusted, windows) > 0.3)
+    if device_hr is not None:
+        rates = _against_device(rates, pulse.irregular, device_hr)
+    return Reference(replace(pulse, rates=rates), sorted(untrusted, key=lambda span: span.start_s))
+
+
+def _widened(mask: Bools, seconds: float) -> Bools:
+    return running_mean(mask.astype(float), seconds * REFERENCE_RATE_HZ) > 0
+
+
+def _faded(signal: Even) -> Bools:
+    """Where the pulse is far weaker than in the minute or two around, for some seconds."""
+    width = _SHORTEST_FADE_S * signal.rate_hz
+    loudness = running_rms(np.gradient(band_pass(signal.values, signal.rate_hz, 0.5, 3.0)), width)
+    usual = typical_peak(loudness, width, reach=25)
+    return _widened(loudness < _FADED_SHARE * usual, _SHORTEST_FADE_S)
+
+
+def _unsure(pulse: Pulse, times_s: Floats) -> Bools:
+    """Where most beats are unclear. A lone one is more often an early beat than motion."""
+    if len(pulse.sure) < 2:
+        return np.ones(len(times_s), bool)
+    unsure = running_mean((~pulse.sure).astype(float), 5)
+    return np.interp(times_s, (pulse.beats_s[1:] + pulse.beats_s[:-1]) / 2, unsure) > 0.5
+
+
+def _against_device(rates: WindowRates, irregular: Bools, device_hr: Floats) -> WindowRates:
+    """Doubt what the oximeter contradicts, and take its word where the wave says next to nothing.
+
+    It averages over several seconds, so it may still show the window before.
+    """
+    before_bpm = np.concatenate([rates.bpm[:1], rates.bpm[:-1]])
+    nearest_bpm = device_hr.clip(np.fmin(rates.bpm, before_bpm), np.fmax(rates.bpm, before_bpm))
+    contradicted = abs(device_hr / nearest_bpm - 1) > _DEVICE_TOLERANCE * (1 + irregular)
+    bpm = np.where(contradicted & (rates.quality < 0.25), device_hr, rates.bpm)
+    return replace(rates, bpm=bpm).doubting(contradicted)

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from m3pd.sync.arrays import Floats, Ints
+from m3pd.sync.arrays import Bools, Floats, Ints
 from m3pd.tools.pulse.filters import TINY, band_pass, interpolate, running_mean, running_rms
 
 SLOWEST_BPM, FASTEST_BPM = 30, 220
 _RATES_BPM = np.arange(SLOWEST_BPM - 2, FASTEST_BPM + 6)
+_USUAL_BPM = 78
 _SPECTRUM_S = 8.0
 _HARMONIC_WEIGHT = 0.6
 _COST_OF_CHANGE = 12.0  # per unit of log rate, against a gain of log score per second
@@ -34,21 +36,23 @@ def level_slope(waves: Floats, rate_hz: float) -> Floats:
     return np.asarray(slope / running_rms(slope, 2 * rate_hz))
 
 
-def track_rate(waves: Floats, rate_hz: float) -> Track:
-    """Track the pulse that the columns of `waves` share."""
+def track_rate(waves: Floats, rate_hz: float, usable: Bools) -> Track:
+    """Track the pulse that the columns of `waves` share, coasting where they are not usable."""
     hop = round(rate_hz)
-    power = _spectra(level_slope(waves, rate_hz), rate_hz, hop)
+    power = _spectra(level_slope(waves, rate_hz) * usable[:, None], rate_hz, hop)
+    heard = running_mean(usable.astype(float), _SPECTRUM_S * rate_hz / 2)[::hop, None]
     height = np.sqrt(power)
     first, second = height[..., _RATES_BPM], height[..., 2 * _RATES_BPM]
     # A harmonic counts only as far as its fundamental is there, or half the rate would tie.
     score = (first + _HARMONIC_WEIGHT * np.minimum(second, 2 * first)) ** 2
     clarity = score.max(axis=-1, keepdims=True) ** 2
     score = (score * clarity).sum(axis=1) / (clarity.sum(axis=1) + TINY)
-    bpm = _RATES_BPM[_best_path(np.log(score + score.mean() + TINY))]
+    unusual = 0.3 * np.log(_RATES_BPM / _USUAL_BPM) ** 2  # decides only where little else does
+    bpm = _RATES_BPM[_best_path(heard**2 * np.log(score + score.mean() + TINY) - unusual)]
 
     bins = np.arange(power.shape[-1])
     near = (abs(bins - bpm[:, None]) <= 9) | (abs(bins - 2 * bpm[:, None]) <= 12)
-    purity = (power * near[:, None]).sum(axis=-1)
+    purity = (power * near[:, None]).sum(axis=-1) * heard
     samples, centres = np.arange(len(waves), dtype=float), hop * np.arange(len(bpm))
     return Track(
         running_mean(np.interp(samples, centres, bpm / 60), 3 * rate_hz),
@@ -85,7 +89,19 @@ def _best_path(gains: Floats) -> Ints:
 def count_cycles(wave: Floats, rate_hz: float, track: Track) -> Floats:
     """Beats so far, per sample: whole at each upstroke of the wave's part that is on the track."""
     cycles = np.cumsum(track.hz) / rate_hz
-    turned = level_slope(wave, rate_hz) * np.exp(-2j * np.pi * cycles)
-    slow = band_pass(np.column_stack([turned.real, turned.imag]), rate_hz, 0, _PHASE_BAND_HZ)
-    ahead = np.unwrap(np.arctan2(slow[:, 1], slow[:, 0])) / (2 * np.pi)
-    return np.asarray(np.maximum.accumulate(cycles + ahead))
+    ahead = np.unwrap(np.angle(_envelope(level_slope(wave, rate_hz), rate_hz, cycles)))
+    return np.asarray(np.maximum.accumulate(cycles + ahead / (2 * np.pi)))
+
+
+def along_track(wave: Floats, rate_hz: float, track: Track) -> Floats:
+    """The part of the wave near the track and its second harmonic."""
+    cycles = np.cumsum(track.hz) / rate_hz
+    parts = [_envelope(wave, rate_hz, n * cycles) * np.exp(2j * np.pi * n * cycles) for n in (1, 2)]
+    return np.asarray(2 * (parts[0] + parts[1]).real)
+
+
+def _envelope(wave: Floats, rate_hz: float, cycles: Floats) -> NDArray[np.complexfloating]:
+    """The slowly changing size and phase of what swings with `cycles`."""
+    turned = wave * np.exp(-2j * np.pi * cycles)
+    real, imaginary = (band_pass(x, rate_hz, 0, _PHASE_BAND_HZ) for x in (turned.real, turned.imag))
+    return np.asarray(real + 1j * imaginary)
