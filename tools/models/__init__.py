@@ -1,0 +1,1 @@
+"""Learned pulse models: scoring with them, training them and evaluating them."""
