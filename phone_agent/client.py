@@ -1,7 +1,7 @@
 """The desktop's side of the app's protocol."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
 
 from m3pd.phone_agent.adb import AdbPhone
@@ -16,7 +16,7 @@ DEFAULT_BITRATE_BPS = 20_000_000
 HEARTBEAT_TIMEOUT_S = 1.5
 
 # The app gives up sooner, and says why.
-_CHANGE_TIMEOUT_S = 40.0
+_CHANGE_TIMEOUT_S = 45.0
 _POLL_S = 0.02
 
 
@@ -87,8 +87,9 @@ class Phone:
 
     def prepare(self, bitrate_bps: int = DEFAULT_BITRATE_BPS) -> None:
         """Run both cameras with the torch on. Changes nothing during a recording."""
+        self._wait_while([PhoneState.STOPPING], "finish its recording")  # it may close them
         self._control.call("prepare", bitrate_bps=bitrate_bps)
-        status = self._wait_while(lambda state: state is PhoneState.OPENING, "open its cameras")
+        status = self._wait_while([PhoneState.OPENING], "open its cameras")
         if status.state is PhoneState.IDLE:
             raise _why_closed(status)
 
@@ -99,14 +100,15 @@ class Phone:
     def start(self, recording_id: str, max_seconds: float) -> None:
         """Return once both cameras write frames. Safe to repeat if the answer was lost."""
         self._control.call("start", recording_id=recording_id, max_seconds=max_seconds)
-        status = self._wait_while(lambda state: state is PhoneState.STARTING, "start recording")
+        passing = (PhoneState.STARTING, PhoneState.STOPPING)  # a failed start closes its files
+        status = self._wait_while(passing, "start recording")
         if status.state is PhoneState.IDLE:
             raise _why_closed(status)
 
     def stop(self) -> None:
         """Return once the files are whole. The cameras stay open until `release`."""
         self._control.call("stop")
-        self._wait_while(lambda state: state is PhoneState.STOPPING, "finish its recording")
+        self._wait_while([PhoneState.STOPPING], "finish its recording")
 
     def recordings(self) -> list[StoredRecording]:
         with self._own_channel() as channel:
@@ -139,11 +141,11 @@ class Phone:
             finally:
                 self._channels.discard(channel)
 
-    def _wait_while(self, passing: Callable[[PhoneState], bool], aim: str) -> PhoneStatus:
+    def _wait_while(self, passing: Container[PhoneState], aim: str) -> PhoneStatus:
         deadline = time.monotonic() + _CHANGE_TIMEOUT_S
         while time.monotonic() < deadline:
             status = self._control.call("status").read_as(PhoneStatus)
-            if not passing(status.state):
+            if status.state not in passing:
                 return status
             time.sleep(_POLL_S)
         raise PhoneError(f"The phone did not {aim} in {_CHANGE_TIMEOUT_S:.0f} s. Restart it.")

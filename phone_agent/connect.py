@@ -6,11 +6,12 @@ back after a pulled cable touches nothing, and nothing is installed while the ap
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from m3pd.phone_agent.adb import AdbPhone
 from m3pd.phone_agent.apk import ACTIVITY, APK, PACKAGE, apk_sha256
-from m3pd.phone_agent.client import Phone
+from m3pd.phone_agent.channel import Channel
+from m3pd.phone_agent.client import HEARTBEAT_TIMEOUT_S, Phone
 from m3pd.phone_agent.errors import AppNotRunning, PhoneError, Refused
 from m3pd.phone_agent.status import PROTOCOL_VERSION
 
@@ -50,7 +51,7 @@ def connect_phone(
     step that may need a hand on the phone.
     """
     adb = AdbPhone(serial, adb_port)
-    phone = _running_app(adb) or _launch_if_installed(adb)
+    phone = Phone(adb) if _is_awake(adb) else _launch_if_installed(adb)
     try:
         if phone is None or _is_due_for_upgrade(phone):
             _install(adb, phone, collect, say)
@@ -69,6 +70,14 @@ def connect_phone(
             phone.close()
         raise
     return phone
+
+
+def _is_awake(adb: AdbPhone) -> bool:
+    """Android freezes an app that is off the screen, and its socket then accepts but is silent."""
+    with suppress(PhoneError), closing(Channel(adb)) as channel:
+        channel.call("ping", timeout_s=HEARTBEAT_TIMEOUT_S)
+        return True
+    return False
 
 
 def _running_app(adb: AdbPhone) -> Phone | None:

@@ -14,6 +14,7 @@ class StopReason(StrEnum):
     REQUESTED = "requested"
     MAX_DURATION = "max_duration"
     STORAGE_FULL = "storage_full"
+    STORAGE_ERROR = "storage_error"
     APP_PAUSED = "app_paused"
     CAMERA_ERROR = "camera_error"
     INTERRUPTED = "interrupted"  # written at the start, so it stands if the app is killed
@@ -27,6 +28,7 @@ _IN_WORDS = {
     StopReason.REQUESTED: "the computer stopped the recording",
     StopReason.MAX_DURATION: "the recording reached its maximum duration",
     StopReason.STORAGE_FULL: "the phone's storage is full",
+    StopReason.STORAGE_ERROR: "the phone could not write to its storage",
     StopReason.APP_PAUSED: "the app left the phone's screen",
     StopReason.CAMERA_ERROR: "a camera or its encoder failed",
     StopReason.INTERRUPTED: "the app was killed or the phone lost power",

@@ -26,7 +26,8 @@ class Stream:
     """One ADB stream. Reads come up short once it is closed."""
 
     def __init__(self, send: Send, own_id: int, their_id: int) -> None:
-        self._send = lambda command, payload: send(command, own_id, their_id, payload)
+        self._send_packet = send
+        self._ids = own_id, their_id
         self._changed = threading.Condition()
         self._incoming = bytearray()
         self._acknowledged = True
@@ -66,6 +67,9 @@ class Stream:
             self._acknowledged |= command == b"OKAY"
             self._closed |= command == b"CLSE"
             self._changed.notify_all()
+
+    def _send(self, command: bytes, payload: bytes) -> None:
+        self._send_packet(command, *self._ids, payload)
 
 
 Service = Callable[[Stream], None]

@@ -35,6 +35,7 @@ class App:
     def __init__(self, hardware: Hardware, apk_sha256: str) -> None:
         self.state = PhoneState.IDLE
         self.on_screen = True
+        self.frozen = False
         self.instruction = ""
         self._hardware = hardware
         self._faults = hardware.faults
@@ -61,7 +62,8 @@ class App:
         self._streams.add(stream)
         try:
             while (line := stream.read_line()) and not self._killed.is_set():
-                stream.write(self._answer(line, host_ns()))
+                if not self.frozen:
+                    stream.write(self._answer(line, host_ns()))
         finally:
             self._streams.discard(stream)
 

@@ -16,6 +16,8 @@ class Faults:
     """The installed app is another's build. Uninstalling clears this."""
     outdated: bool = False
     """The installed app is an earlier build. Installing clears this."""
+    app_crashes: bool = False
+    """As it starts."""
     second_camera_refused: bool = False
     storage_full: bool = False
     lost_frame_share: float = 0.0

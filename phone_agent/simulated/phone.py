@@ -93,9 +93,10 @@ class SimulatedPhone:
             if app:
                 app.kill()
 
-    def press_home(self) -> None:
+    def press_home(self, *, freeze: bool = False) -> None:
+        """Android freezes an app some seconds after it leaves the screen."""
         if app := self.app:
-            app.on_screen = False
+            app.on_screen, app.frozen = False, freeze
 
     def reboot(self) -> None:
         self.pull_cable()
@@ -172,6 +173,8 @@ class SimulatedPhone:
     def _launch(self) -> str:
         if self._installed_sha256 is None:
             return f"Error: Activity class {{{ACTIVITY}}} does not exist."
+        if self.faults.app_crashes:
+            return "Status: ok"
         self.app = self.app or App(self.hardware, self._installed_sha256)
-        self.app.on_screen = True
+        self.app.on_screen, self.app.frozen = True, False
         return "Status: ok"

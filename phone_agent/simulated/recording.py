@@ -51,7 +51,7 @@ def _as_sensor_sees(upright: Image, orientation: int) -> av.VideoFrame:
     turned = av.VideoFrame(converted.height, converted.width, "yuv420p")
     for source, target in zip(converted.planes, turned.planes, strict=True):
         rows_in, rows_out = (
-            np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+            np.asarray(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
             for plane in (source, target)
         )
         rows_out[:] = np.rot90(rows_in, orientation // 90)

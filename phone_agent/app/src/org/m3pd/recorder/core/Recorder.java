@@ -1,0 +1,267 @@
+package org.m3pd.recorder.core;
+
+import java.io.File;
+import java.io.IOException;
+import org.json.JSONException;
+import org.json.JSONObject;
+
+/**
+ * The app's states. A request only begins a change and returns; tick() carries it through and
+ * watches every deadline. So the desktop always gets a prompt answer, and none of this needs it.
+ */
+public final class Recorder {
+    public static final long TICK_MS = 50;
+
+    private static final long SECOND_NS = 1_000_000_000L;
+    private static final long DESKTOP_SILENCE_NS = 10 * SECOND_NS;
+    private static final long CAMERA_SILENCE_NS = 3 * SECOND_NS;
+    private static final long OPEN_TIMEOUT_NS = 6 * SECOND_NS;
+    private static final long SETTLE_TIMEOUT_NS = 2 * SECOND_NS;
+    private static final long LOCK_TIMEOUT_NS = SECOND_NS;
+    private static final long KEY_FRAME_TIMEOUT_NS = 5 * SECOND_NS;
+    // Frames that were exposed before the stop are still on their way through the encoder.
+    private static final long TAIL_NS = SECOND_NS / 4;
+    // Android starts killing apps when it has no room left, and the files still need closing.
+    private static final long RESERVE_BYTES = 200L << 20;
+
+    private enum State {
+        IDLE("idle"),
+        OPENING("opening"),
+        READY("ready"),
+        SETTLING("starting"),
+        LOCKING("starting"),
+        AWAITING_KEY_FRAMES("starting"),
+        RECORDING("recording"),
+        DRAINING("stopping"),
+        CLOSING_FILES("stopping");
+
+        final String word;
+
+        State(String word) {
+            this.word = word;
+        }
+    }
+
+    private final Device device;
+    private final Storage storage;
+    private volatile long desktopHeardNs;
+    private State state = State.IDLE;
+    private long stateSinceNs;
+    private Refusal problem;
+
+    private int bitrateBps;
+    private int plan;
+    private int plans;
+    private Refusal firstRefusal;
+    private volatile Capture capture;
+    private Device.Cameras cameras;
+
+    private volatile RecordingFiles files;
+    private String recordingId;
+    private String stopReason;
+    private long longestNs;
+    private long nextClockRowNs;
+
+    public Recorder(Device device, Storage storage) {
+        this.device = device;
+        this.storage = storage;
+    }
+
+    /** This and isFilming take no lock, so the screen can ask. */
+    public boolean isBusy() {
+        return files != null;
+    }
+
+    void heardFromDesktop() {
+        desktopHeardNs = device.monotonicNs();
+    }
+
+    public boolean isFilming() {
+        return capture != null;
+    }
+
+    synchronized boolean isWriting(String id) {
+        return isBusy() && id.equals(recordingId);
+    }
+
+    synchronized void prepare(int bitrateBps) throws Refusal {
+        if (isBusy() || (state != State.IDLE && bitrateBps == this.bitrateBps)) return;
+        if (!device.hasCameraPermission()) throw new Refusal("no_permission");
+        if (!device.onScreen()) throw new Refusal("off_screen");
+        plans = device.cameraPlans();
+        this.bitrateBps = bitrateBps;
+        problem = firstRefusal = null;
+        open(0);
+    }
+
+    synchronized void release() throws Refusal {
+        if (isBusy()) throw new Refusal("busy");
+        goIdle(null);
+    }
+
+    synchronized void start(String id, double maxSeconds)
+            throws Refusal, IOException, JSONException {
+        File folder = storage.folder(id);
+        if (isWriting(id) && stopReason == null) return;
+        if (isBusy()) throw new Refusal("busy");
+        if (state != State.READY) throw new Refusal("not_prepared");
+        if (folder.exists()) throw new Refusal("exists", id);
+        if (device.freeBytes() < RESERVE_BYTES) throw new Refusal("storage_full");
+        JSONObject info = device.identity()
+                .put("boot_id", device.bootId())
+                .put("bitrate_bps", bitrateBps)
+                .put("cameras", capture.description());
+        files = new RecordingFiles(folder, info);
+        recordingId = id;
+        stopReason = null;
+        nextClockRowNs = device.monotonicNs();
+        longestNs = (long) (maxSeconds * SECOND_NS);
+        enter(State.SETTLING);
+    }
+
+    synchronized void stop() {
+        if (!isBusy() || stopReason != null) return;
+        stopReason = "requested";
+        enter(State.DRAINING);
+    }
+
+    synchronized JSONObject status() throws JSONException {
+        return device.health()
+                .put("state", state.word)
+                .put("recording_id", recordingId)
+                .put("stop_reason", stopReason)
+                .put("problem", problem == null ? null : problem.toJson())
+                .put("on_screen", device.onScreen())
+                .put("free_bytes", device.freeBytes())
+                .put("cameras", capture == null ? new JSONObject() : capture.status());
+    }
+
+    public synchronized void tick() throws JSONException {
+        if (isBusy()) tickRecording();
+        else if (state != State.IDLE) tickCameras();
+    }
+
+    private void tickCameras() {
+        if (!device.onScreen()) {
+            goIdle(new Refusal("off_screen"));
+        } else if (device.monotonicNs() - desktopHeardNs > DESKTOP_SILENCE_NS) {
+            goIdle(null); // the torch heats the finger and the phone
+        } else if (state == State.OPENING) {
+            tickOpening();
+        } else if (cameraFailure() != null) {
+            goIdle(new Refusal("camera_error", cameraFailure()));
+        }
+    }
+
+    /** Only frames prove that both cameras run: some phones accept the pair and then go silent. */
+    private void tickOpening() {
+        Camera silent = capture.silentFor(CAMERA_SILENCE_NS);
+        if (silent != null && stateAgeNs() > OPEN_TIMEOUT_NS) {
+            capture.fail("two_cameras", noFramesFrom(silent));
+        }
+        if (capture.failure() != null) {
+            if (firstRefusal == null) firstRefusal = capture.failure();
+            if (plan + 1 < plans) open(plan + 1);
+            else goIdle(firstRefusal);
+        } else if (silent == null) {
+            enter(State.READY);
+        }
+    }
+
+    private void tickRecording() throws JSONException {
+        if (state == State.CLOSING_FILES) {
+            if (files.isFinished()) {
+                files = null;
+                enter(capture == null ? State.IDLE : State.READY);
+            }
+        } else if (!device.onScreen()) {
+            abort("app_paused", new Refusal("off_screen"));
+        } else if (device.freeBytes() < RESERVE_BYTES) {
+            abort("storage_full", new Refusal("storage_full"));
+        } else if (files.failure() != null) {
+            abort("storage_error", new Refusal("storage_error", files.failure()));
+        } else if (cameraFailure() != null) {
+            abort("camera_error", new Refusal("camera_error", cameraFailure()));
+        } else if (state == State.RECORDING && stateAgeNs() >= longestNs) {
+            abort("max_duration", null);
+        } else {
+            advanceRecording();
+        }
+    }
+
+    /** Exposure that will not settle or lock delays a recording but never prevents it. */
+    private void advanceRecording() throws JSONException {
+        if (device.monotonicNs() >= nextClockRowNs) {
+            files.addClocks(ClockReading.take(device));
+            nextClockRowNs = device.monotonicNs() + SECOND_NS;
+        }
+        if (state == State.SETTLING && (capture.settled() || stateAgeNs() > SETTLE_TIMEOUT_NS)) {
+            cameras.lockExposure(true);
+            enter(State.LOCKING);
+        } else if (state == State.LOCKING && (capture.locked() || stateAgeNs() > LOCK_TIMEOUT_NS)) {
+            capture.writeTo(files);
+            cameras.requestKeyFrames();
+            enter(State.AWAITING_KEY_FRAMES);
+        } else if (state == State.AWAITING_KEY_FRAMES && capture.isWriting()) {
+            enter(State.RECORDING);
+        } else if (state == State.AWAITING_KEY_FRAMES && stateAgeNs() > KEY_FRAME_TIMEOUT_NS) {
+            capture.fail("camera_error", "an encoder sends no key frame");
+        } else if (state == State.DRAINING && stateAgeNs() > TAIL_NS) {
+            cameras.lockExposure(false);
+            closeFiles("");
+        }
+    }
+
+    private void abort(String reason, Refusal why) throws JSONException {
+        if (stopReason == null) stopReason = reason;
+        problem = why;
+        closeFiles(why == null ? "" : why.getMessage());
+        closeCameras();
+    }
+
+    private void closeFiles(String detail) throws JSONException {
+        capture.stopWriting();
+        files.addClocks(ClockReading.take(device));
+        files.finish(stopReason, detail);
+        enter(State.CLOSING_FILES);
+    }
+
+    private String cameraFailure() {
+        if (capture.failure() != null) return capture.failure().getMessage();
+        Camera silent = capture.silentFor(CAMERA_SILENCE_NS);
+        return silent == null ? null : noFramesFrom(silent);
+    }
+
+    private static String noFramesFrom(Camera camera) {
+        return "the " + camera.word + " camera sends no frames";
+    }
+
+    private void open(int plan) {
+        closeCameras();
+        this.plan = plan;
+        capture = new Capture(device);
+        cameras = device.openCameras(plan, bitrateBps, capture);
+        enter(State.OPENING);
+    }
+
+    private void goIdle(Refusal why) {
+        closeCameras();
+        problem = why;
+        enter(State.IDLE);
+    }
+
+    private void closeCameras() {
+        if (cameras != null) cameras.close();
+        cameras = null;
+        capture = null;
+    }
+
+    private void enter(State next) {
+        state = next;
+        stateSinceNs = device.monotonicNs();
+    }
+
+    private long stateAgeNs() {
+        return device.monotonicNs() - stateSinceNs;
+    }
+}

@@ -1,0 +1,70 @@
+from contextlib import ExitStack, closing
+
+import pytest
+
+from m3pd.phone_agent import client, connect
+from m3pd.phone_agent.simulated.adb_server import PrivateAdbServer
+from m3pd.phone_agent.simulated.clocks import PhoneClocks
+from m3pd.phone_agent.simulated.faults import Faults
+from m3pd.phone_agent.simulated.phone import SimulatedPhone
+from m3pd.phone_agent.simulated.recording import write_recording
+from m3pd.sync.layout import PhoneRecordingFolder
+from support.jvm_phone import JvmPhone, compile_core
+from support.phone_files import grey_film
+
+
+@pytest.fixture(autouse=True)
+def allow_for_a_busy_machine(monkeypatch):
+    monkeypatch.setattr(client, "HEARTBEAT_TIMEOUT_S", 30)
+    monkeypatch.setattr(connect, "HEARTBEAT_TIMEOUT_S", 30)
+
+
+@pytest.fixture(scope="session")
+def adb_server():
+    with PrivateAdbServer() as server:
+        yield server
+
+
+@pytest.fixture
+def cleanup(adb_server):
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def plug_in(adb_server, cleanup):
+    def plug(app_installed=True, **faults):
+        rig = SimulatedPhone(
+            grey_film, faults=Faults(**faults), app_installed=app_installed, server=adb_server
+        )
+        return cleanup.enter_context(rig)
+
+    return plug
+
+
+@pytest.fixture
+def connect_to(cleanup):
+    def connect_to(rig, **options):
+        phone = connect.connect_phone(rig.serial, adb_port=rig.adb_port, **options)
+        return cleanup.enter_context(phone)
+
+    return connect_to
+
+
+@pytest.fixture(scope="session")
+def java_build(tmp_path_factory):
+    build = tmp_path_factory.mktemp("java")
+    compile_core(build / "classes")
+    footage = PhoneRecordingFolder(build / "footage")
+    write_recording(footage, grey_film, PhoneClocks(), start_s=0, seconds=1)
+    return build / "classes", footage.path
+
+
+@pytest.fixture
+def jvm(adb_server, java_build, cleanup, tmp_path):
+    return cleanup.enter_context(closing(JvmPhone(adb_server, *java_build, tmp_path / "storage")))
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return PhoneRecordingFolder(tmp_path / "copy")

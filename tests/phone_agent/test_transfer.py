@@ -1,0 +1,84 @@
+import random
+
+import pytest
+
+from m3pd.phone_agent.channel import BLOCK_BYTES
+from m3pd.phone_agent.errors import PhoneError
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.layout import Camera, PhoneRecordingFolder
+
+VIDEO = random.Random(1).randbytes(2 * BLOCK_BYTES + 1234)
+
+
+def store_video(storage):
+    stored = PhoneRecordingFolder(storage / "take-1")
+    stored.path.mkdir()
+    stored.stream(Camera.FRONT).write_bytes(VIDEO)
+    stored.stream(Camera.BACK).touch()
+    return stored
+
+
+@pytest.fixture
+def rig(plug_in):
+    rig = plug_in()
+    store_video(rig.hardware.storage)
+    return rig
+
+
+def assert_whole(folder):
+    assert folder.stream(Camera.FRONT).read_bytes() == VIDEO
+    assert folder.stream(Camera.BACK).read_bytes() == b""
+
+
+def test_the_apps_java_serves_whole_blocks(jvm, connect_to, folder):
+    store_video(jvm.storage)
+    steps = []
+    phone = connect_to(jvm)
+    phone.copy("take-1", folder, lambda *step: steps.append(step))
+    assert_whole(folder)
+    assert steps == [(done, len(VIDEO)) for done in (BLOCK_BYTES, 2 * BLOCK_BYTES, len(VIDEO))]
+    phone.delete("take-1")
+    assert list(jvm.storage.iterdir()) == []
+
+
+def test_a_cut_copy_resumes_without_fetching_twice(rig, connect_to, folder):
+    with pytest.raises(PhoneError, match="cable"):
+        connect_to(rig).copy("take-1", folder, lambda *_: rig.pull_cable())
+    assert folder.stream(Camera.FRONT).stat().st_size == BLOCK_BYTES
+    rig.plug_cable()
+
+    def stop_damaging(*_):
+        rig.faults.damaged_blocks = 0
+
+    rig.faults.damaged_blocks = 99  # fetching the first block again would fail
+    connect_to(rig).copy("take-1", folder, stop_damaging)
+    assert_whole(folder)
+
+
+def test_what_an_earlier_copy_left_is_checked_and_mended(rig, connect_to, folder):
+    folder.path.mkdir()
+    folder.stream(Camera.FRONT).write_bytes(bytes(100) + VIDEO[100:] + b"too long")
+    connect_to(rig).copy("take-1", folder)
+    assert_whole(folder)
+
+
+def test_damage_on_the_way_is_fetched_again_but_not_for_ever(rig, connect_to, folder):
+    phone = connect_to(rig)
+    rig.faults.damaged_blocks = 5
+    with pytest.raises(PhoneError, match="keeps arriving damaged"):
+        phone.copy("take-1", folder)
+    phone.copy("take-1", folder)
+    assert_whole(folder)
+
+
+def test_closing_ends_a_copy(rig, connect_to, folder):
+    phone = connect_to(rig)
+    with pytest.raises(PhoneError, match="closed"):
+        phone.copy("take-1", folder, lambda *_: phone.close())
+
+
+def test_a_folder_that_cannot_be_written_is_not_blamed_on_the_phone(rig, connect_to, folder):
+    folder.path.touch()
+    with pytest.raises(M3pdError, match="still on the phone") as caught:
+        connect_to(rig).copy("take-1", folder)
+    assert not isinstance(caught.value, PhoneError)
