@@ -4,6 +4,7 @@ import itertools
 import re
 import time
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 import pathvalidate
@@ -38,10 +39,14 @@ def checked_subject(typed: str) -> str:
     raise M3pdError(f"{subject[:40]!r} cannot be a subject's ID: {reason}. Choose another.")
 
 
-def next_free_subject(study: Path) -> str:
+def subject_folders(study: Path) -> list[str]:
+    return [path.name for path in study.glob("*") if path.is_dir()]
+
+
+def next_free_subject(study: Path, reserved: Iterable[str] = ()) -> str:
     """One past the highest numbered subject, in the same style: 007 gives 008, p12 gives p13."""
-    folders = (path for path in study.glob("*") if path.is_dir())
-    numbered = [match for path in folders if (match := re.fullmatch(r"(\D*)([0-9]+)", path.name))]
+    names = (*subject_folders(study), *reserved)
+    numbered = [match for name in names if (match := re.fullmatch(r"(\D*)([0-9]+)", name))]
     if not numbered:
         return "001"
     prefix, digits = max(numbered, key=lambda match: int(match[2])).groups()

@@ -8,6 +8,7 @@ from pathlib import Path
 FORMAT_VERSION = 1
 
 PARTICIPANTS_FILE = "participants.csv"
+UNFILED_FILE = ".unfiled.json"  # entered in the window, and not yet in a take or participants.csv
 STUDY_INDEX_FILE = "index.html"
 STUDY_SUMMARY_FILE = "quality.csv"
 CAMERA_FOLDER_PREFIX = "dual_camera_session_"

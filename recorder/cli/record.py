@@ -1,16 +1,12 @@
 """`m3pd-record`."""
 
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from m3pd.recorder.cli import rig_options as rig
-from m3pd.sync.layout import Device
 from m3pd.tools.cli.shell import DONE, SOME_TAKE_FAILED, run_command
-
-if TYPE_CHECKING:
-    from m3pd.sync.take_info import Protocol
 
 
 def record(
@@ -62,10 +58,11 @@ def _record_headless(
     given: dict[str, Any], subject: str | None, name: str | None, seconds: float | None, demo: bool
 ) -> int:
     from m3pd.recorder.demo.rig import DemoRig, demo_settings
+    from m3pd.recorder.protocols.load import protocol_for
     from m3pd.recorder.settings import Settings
 
     settings = demo_settings(given) if demo else Settings(**given)
-    protocol = _protocol_for(given, name, seconds, demo)
+    protocol = protocol_for(given, name, seconds, demo)
     if demo and settings.study != given.get("study", settings.study):
         print(f"{given['study']} holds real takes, so the demo uses {settings.study}.")
     with ExitStack() as stack:
@@ -80,23 +77,6 @@ def _record_headless(
         else:
             _, is_good = record_take(settings, protocol, subject)
     return DONE if is_good else SOME_TAKE_FAILED
-
-
-def _protocol_for(
-    given: dict[str, Any], name: str | None, seconds: float | None, demo: bool
-) -> "Protocol":
-    from m3pd.recorder.protocols.load import USUAL_DEVICES, lasting, load_protocol, open_ended
-
-    named = [device for device in Device if given.get(device, "none").lower() != "none"]
-    if name is not None:
-        protocol = load_protocol(name)
-        devices = tuple(dict.fromkeys((*protocol.devices, *named)))
-        protocol = protocol.model_copy(update={"devices": devices})
-    elif named and not demo:
-        protocol = open_ended(named)
-    else:
-        protocol = open_ended(d for d in USUAL_DEVICES if d in named or d not in given)
-    return protocol if seconds is None else lasting(protocol, seconds)
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Reading a protocol by name or from a file."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,22 @@ LARGEST_FILE_BYTES = 1 << 20
 def open_ended(devices: Iterable[Device] = USUAL_DEVICES) -> Protocol:
     rest = Phase(name="rest", seconds=None, instruction="Sit still and breathe normally.")
     return Protocol(name="open-ended", devices=tuple(devices), phases=(rest,))
+
+
+def protocol_for(
+    given: Mapping[str, Any], name: str | None, seconds: float | None, demo: bool
+) -> Protocol:
+    """The named protocol, or else open-ended rest, with the devices that a command line gave."""
+    named = [device for device in Device if given.get(device, "none").lower() != "none"]
+    if name is not None:
+        protocol = load_protocol(name)
+        devices = tuple(dict.fromkeys((*protocol.devices, *named)))
+        protocol = protocol.model_copy(update={"devices": devices})
+    elif named and not demo:
+        protocol = open_ended(named)
+    else:
+        protocol = open_ended(d for d in USUAL_DEVICES if d in named or d not in given)
+    return protocol if seconds is None else lasting(protocol, seconds)
 
 
 def load_protocol(name_or_file: str) -> Protocol:
