@@ -171,6 +171,7 @@ def _plan(spec: ClipSpec, times_s: Mapping[Camera, Floats]) -> Iterator[_Planned
         ]
         if not cameras:
             continue
+        grid_s: Floats
         if spec.fps:  # the margin keeps a last frame whose time was rounded down
             grid_s = start_s + np.arange(int((end_s - start_s) * spec.fps + 0.01) + 1) / spec.fps
         else:

@@ -5,6 +5,7 @@ from functools import cache
 
 import av
 import numpy as np
+from av.video.plane import VideoPlane
 
 from m3pd.sync.arrays import Floats, Image
 
@@ -29,10 +30,7 @@ class Planes:
         name = frame.format.name
         if name not in _PLANAR_YUV:
             return cls.of_image(np.asarray(frame.to_ndarray(format="rgb24"), np.uint8))
-        channels = tuple(
-            np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
-            for plane in frame.planes
-        )
+        channels = tuple(map(_as_array, frame.planes))
         full_range = "j" in name or frame.color_range == _FULL_RANGE
         return cls(channels, _yuv_to_rgb(frame.colorspace, full_range))
 
@@ -50,6 +48,11 @@ class Planes:
         """Convert channel values, on the last axis, to RGB from 0 to 255."""
         rgb: Floats = values @ self.to_rgb[:, :3].T + self.to_rgb[:, 3]
         return rgb.clip(0, 255, out=rgb)
+
+
+def _as_array(plane: VideoPlane) -> Image:
+    rows: Image = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+    return rows[: plane.height, : plane.width]
 
 
 @cache

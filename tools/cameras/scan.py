@@ -1,13 +1,14 @@
 """One streaming decode of a take's videos, which fills their traces and cuts model clips."""
 
 import heapq
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain, islice, repeat
 from operator import itemgetter
 from pathlib import Path
 
 from m3pd.sync.arrays import Floats, Image
+from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import Camera
 from m3pd.tools.cameras.background import in_background
 from m3pd.tools.cameras.clips import Clip, ClipCutter, ClipSpec
@@ -34,9 +35,13 @@ class Scan:
         self.times_s = {camera: times_s[camera] for camera in sources}
         self.face = FaceTrace(len(self.times_s.get(Camera.FRONT, ())), face_model)
         self.finger = FingerTrace(len(self.times_s.get(Camera.BACK, ())))
+        self.damaged: dict[Camera, M3pdError] = {}
 
     def clips(self, specs: Sequence[ClipSpec]) -> Iterator[tuple[int, Clip]]:
-        """Each clip in order of time, with the index of its spec."""
+        """Each clip in order of time, with the index of its spec.
+
+        A damaged video ends the clips. Its error is raised once the other video's trace is whole.
+        """
         cutters = [ClipCutter(spec, self.times_s) for spec in specs]
         users = {
             camera: [index for index, spec in enumerate(specs) if camera in spec.sides]
@@ -48,9 +53,13 @@ class Scan:
                 ahead = threads.enter_context(in_background(self._read(camera, specs)))
                 streams.append(zip(times_s, repeat(camera), ahead, strict=False))
             for _, camera, crops in heapq.merge(*streams, key=itemgetter(0)):
+                if self.damaged:
+                    continue
                 for index, crop in zip(users[camera], crops, strict=True):
                     for clip in cutters[index].add(camera, crop):
                         yield index, clip
+        for error in self.damaged.values():
+            raise error
 
     def _read(self, camera: Camera, specs: Sequence[ClipSpec]) -> Crops:
         source, n_frames = self._sources[camera], len(self.times_s[camera])
@@ -58,18 +67,27 @@ class Scan:
         if not isinstance(source, Path):
             yield from trace.read(map(Planes.of_image, islice(source, n_frames)), 0, specs)
             return
-        decoded = decode_frames(source, stop=n_frames)
-        assert isinstance(decoded, Generator)
-        with closing(decoded):
-            if (first := next(decoded, None)) is not None:
-                frames = map(Planes.of_frame, chain([first], decoded))
-                yield from trace.read(frames, quarter_turns(first), specs)
+        try:
+            with closing(decode_frames(source, stop=n_frames)) as decoded:
+                for first in islice(decoded, 1):
+                    frames = map(Planes.of_frame, chain([first], decoded))
+                    yield from trace.read(frames, quarter_turns(first), specs)
+        except M3pdError as error:
+            self.damaged[camera] = error
+
+
+def aligned_frame_times_s(take: Take) -> dict[Camera, Floats]:
+    if (alignment := take.alignment()) is None:
+        raise M3pdError(f"{take.folder.path} is not aligned yet. Run m3pd-align on it.")
+    listed = {camera: take.frame_times_s(camera) for camera in alignment.cameras}
+    return {camera: times_s for camera, times_s in listed.items() if times_s is not None}
 
 
 def take_clips(take: Take, spec: ClipSpec, face_model: FaceModel | None) -> Iterator[Clip]:
     """The clips of an aligned take. Without a face model, whole frames stand for the face."""
-    videos = {camera: path for camera, path in take.videos.items() if camera in spec.sides}
-    scan = Scan(videos, {camera: take.frame_times_s(camera) for camera in videos}, face_model)
+    times_s = aligned_frame_times_s(take)
+    videos = {c: path for c, path in take.videos.items() if c in spec.sides and c in times_s}
+    scan = Scan(videos, times_s, face_model)
     return (clip for _, clip in scan.clips([spec]))
 
 

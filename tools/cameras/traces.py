@@ -46,6 +46,8 @@ class FaceTrace:
         self.region_rgb: Floats = np.full((n_frames, len(REGIONS), 3), np.nan)
         self.pose_deg: Floats = np.full((n_frames, 3), np.nan, np.float32)
         """Yaw, pitch and roll."""
+        self.brightness: Floats = np.full(n_frames, np.nan, np.float32)
+        """The whole frame's brightest channel, from 0 to 255."""
         self.most_frontal: tuple[Planes, Sighting] | None = None
         self._model = model
 
@@ -61,6 +63,7 @@ class FaceTrace:
         for stretch in follow_face(frames, tracker):
             face, n_frames = stretch.face, len(stretch.frames)
             part = slice(first, first := first + n_frames)
+            self.brightness[part] = mean_colour(stretch.frames[-1]).max()
             if face:
                 self.pose_deg[part] = poses(np.array(pose_of(face.rotation)), n_frames)
                 best = self.most_frontal

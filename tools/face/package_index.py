@@ -10,11 +10,12 @@ from concurrent.futures import Future
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from threading import Thread
+from typing import cast
 
 from platformdirs import site_config_dir, user_config_path
 from unearth import Link, PackageFinder
 from unearth.auth import MultiDomainBasicAuth
-from unearth.fetchers import PyPIClient
+from unearth.fetchers import Fetcher, PyPIClient
 
 from m3pd.sync.errors import M3pdError
 
@@ -43,7 +44,12 @@ def _pip_settings() -> dict[str, str]:
     """pip's files in its own order, then its variables. pip itself need not be installed."""
     name = "pip.ini" if sys.platform == "win32" else "pip.conf"
     shared = site_config_dir("pip", appauthor=False, multipath=True).split(os.pathsep)
-    folders = [*shared, "/etc", Path.home() / ".pip", Path.home() / ".config" / "pip"]
+    folders: list[str | Path] = [
+        *shared,
+        "/etc",
+        Path.home() / ".pip",
+        Path.home() / ".config" / "pip",
+    ]
     folders += [user_config_path("pip", appauthor=False, roaming=True), sys.prefix]
     paths = [Path(folder) / name for folder in folders]
     if chosen := os.environ.get("PIP_CONFIG_FILE"):
@@ -68,7 +74,10 @@ def _finder(settings: dict[str, str]) -> PackageFinder:
         follow_redirects=True,
     )
     finder = PackageFinder(  # with no address it takes pip's default
-        session, index_urls=listed("index-url"), ignore_compatibility=True, only_binary=[":all:"]
+        cast(Fetcher, session),
+        index_urls=listed("index-url"),
+        ignore_compatibility=True,
+        only_binary=[":all:"],
     )
     for url in listed("extra-index-url"):
         finder.add_index_url(url)

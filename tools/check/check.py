@@ -1,0 +1,135 @@
+"""`m3pd-check` for one take."""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from m3pd.sync.files import write_csv, write_text
+from m3pd.sync.layout import Camera
+from m3pd.tools.align.align import current_alignment
+from m3pd.tools.align.files import digest_all
+from m3pd.tools.check import coverage, tables
+from m3pd.tools.check.measure import Measurements, measure_take, require_window
+from m3pd.tools.check.quality import Quality, Verdict, read_quality
+from m3pd.tools.check.report import report_page
+from m3pd.tools.check.verdict import Finding, judge
+from m3pd.tools.face.model_files import FaceModel, FaceModelUnavailable, face_model
+from m3pd.tools.models.scoring import BUNDLED_MODEL, Scorer, load_scorer
+from m3pd.tools.takes.take import Take
+
+
+@dataclass(frozen=True)
+class CheckSettings:
+    window_s: float
+    model: Path | None
+    show_face: bool
+    face_model: FaceModel | str
+    """Or why there is none."""
+
+    def __post_init__(self) -> None:
+        require_window(self.window_s)
+        self.scorers()
+
+    def scorers(self) -> list[Scorer]:
+        if self.model is None:
+            return []
+        return [_scorer(self.model, digest_all([self.model]))]
+
+
+@lru_cache(maxsize=1)
+def _scorer(path: Path, _digest: str) -> Scorer:
+    return load_scorer(path)
+
+
+def face_model_for(takes: list[Take], folder: Path | None = None) -> FaceModel | str:
+    """The face model, or why there is none. A download is tried once, and only for a face."""
+    try:
+        return face_model(folder, fetch=False)
+    except FaceModelUnavailable as error:
+        return _fetch_face_model() if any(map(_may_show_a_face, takes)) else str(error)
+
+
+def _may_show_a_face(take: Take) -> bool:
+    if take.folder.info.exists():  # its videos may not have been made yet
+        return take.folder.phone_files.exists() or any(take.folder.path.parent.glob("*/*.mp4"))
+    return Camera.FRONT in take.videos
+
+
+@cache
+def _fetch_face_model() -> FaceModel | str:
+    try:
+        return face_model()
+    except FaceModelUnavailable as error:
+        return str(error)
+
+
+def check_take(
+    take: Take, *, window_s: float = 10, model: Path | None = BUNDLED_MODEL, show_face: bool = False
+) -> Quality:
+    """Align the take if it needs it, and write its `quality` folder unless that is up to date.
+
+    `model` is a model file, or None to score with none. `show_face` puts a picture of the subject
+    in the report, with the eyes masked.
+    """
+    settings = CheckSettings(window_s, model, show_face, face_model_for([take]))
+    return current_quality(take, settings) or write_quality(take, settings)
+
+
+def current_quality(take: Take, settings: CheckSettings) -> Quality | None:
+    """The stored verdict, if nothing that it was made from has changed."""
+    quality = read_quality(take.out)
+    if quality and take.out.report.exists() and take.out.windows.exists():
+        return (
+            quality
+            if current_alignment(take) and quality.inputs == _digest(take, settings)
+            else None
+        )
+    return None
+
+
+def _digest(take: Take, settings: CheckSettings) -> str:
+    paths = [take.out.alignment, *([settings.model] if settings.model else [])]
+    face_checked = isinstance(settings.face_model, FaceModel)
+    return digest_all(paths, str(take), float(settings.window_s), settings.show_face, face_checked)
+
+
+def write_quality(take: Take, settings: CheckSettings) -> Quality:
+    for stale in (take.out.verdict, take.out.report):  # a failed check must not leave an old `keep`
+        if stale.exists():
+            stale.unlink()
+    measured = measure_take(
+        take,
+        window_s=settings.window_s,
+        scorers=settings.scorers(),
+        face_model=settings.face_model if isinstance(settings.face_model, FaceModel) else None,
+    )
+    quality = _quality(take, measured, settings)
+    table = tables.window_table(measured)
+    write_csv(take.out.windows, list(table), zip(*table.values(), strict=True))
+    write_text(take.out.report, report_page(measured, quality, show_face=settings.show_face))
+    write_text(take.out.verdict, quality.model_dump_json(indent=2) + "\n")
+    return quality
+
+
+def _quality(take: Take, measured: Measurements, settings: CheckSettings) -> Quality:
+    findings, info = judge(measured), measured.info
+    if isinstance(settings.face_model, str) and Camera.FRONT in measured.views:
+        findings.append(Finding(Verdict.KEEP, f"The face was not checked. {settings.face_model}"))
+    return Quality(
+        verdict=findings[0].verdict if findings else Verdict.KEEP,
+        reasons=[text for verdict, text in findings if verdict is not Verdict.KEEP],
+        remarks=[text for verdict, text in findings if verdict is Verdict.KEEP],
+        errors=measured.errors,
+        subject=take.subject,
+        take=take.name,
+        started=round(measured.start_s, 6) or None,
+        protocol=info.protocol.name if info else None,
+        simulated=bool(info and info.simulated),
+        window_s=settings.window_s,
+        model=next((model.method for model in measured.models), None),
+        dropped_frames=sum(coverage.dropped_frames(measured, c) for c in measured.frame_times_s),
+        pulse_lag_s=measured.alignment.pulse_lag_s,
+        figures=tables.figures_of(measured, measured.start_s, measured.end_s, measured.at_rest),
+        scores=[tables.method_score(measured, estimate) for estimate in measured.estimates],
+        inputs=_digest(take, settings),
+    )

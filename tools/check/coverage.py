@@ -1,0 +1,71 @@
+"""When each stream was missing or spoiled."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from m3pd.sync.arrays import Floats
+from m3pd.sync.layout import Camera, Signal
+from m3pd.tools.cameras.clips import unbroken_runs
+from m3pd.tools.check.measure import Measurements
+from m3pd.tools.pulse.spans import Span, covered_share
+
+NO_DATA = "no data"
+
+_EDGE_S = 2.0  # a stream may begin this much after the take does, and end this much before
+_STEPS_IN_A_DROP = 1.75
+
+
+def missing_samples(take: Measurements, signal: Signal) -> list[Span]:
+    series = take.signals[signal]
+    edges_s = [series.times_s[0], *series.gaps().ravel(), series.times_s[-1]]
+    return _between_runs(take, np.reshape(edges_s, (-1, 2)).tolist())
+
+
+def missing_frames(take: Measurements, camera: Camera) -> list[Span]:
+    return _between_runs(take, unbroken_runs(take.frame_times_s[camera]))
+
+
+def _between_runs(take: Measurements, runs_s: Sequence[Sequence[float]]) -> list[Span]:
+    edges_s = [take.start_s, *(edge for run in runs_s for edge in run), take.end_s]
+    pairs_s = np.clip(edges_s, take.start_s, take.end_s).reshape(-1, 2).tolist()
+    return [
+        Span(start_s, end_s, NO_DATA)
+        for index, (start_s, end_s) in enumerate(pairs_s)
+        if end_s - start_s > (_EDGE_S if runs_s and index in (0, len(runs_s)) else 0)
+    ]
+
+
+def spoiled_reference(take: Measurements) -> list[Span]:
+    """Where the oximeter's wave is missing or untrusted. The spans do not overlap."""
+    missing = missing_samples(take, Signal.BVP)
+    spans = [*take.reference.untrusted, *missing]
+    apart: list[Span] = []
+    for span in sorted(spans, key=lambda span: span.start_s):
+        start_s = max(span.start_s, apart[-1].end_s) if apart else span.start_s
+        if start_s < span.end_s:
+            apart.append(Span(start_s, span.end_s, span.reason))
+    return apart
+
+
+def dropped_frames(take: Measurements, camera: Camera) -> int:
+    if (recorded := take.alignment.recorded) and camera in recorded.cameras:
+        return recorded.cameras[camera].dropped_frames
+    return _frames_short(take.frame_times_s[camera])
+
+
+def _frames_short(times_s: Floats) -> int:
+    """A late stamp followed by an early one drops nothing, so early stamps are counted against."""
+    if len(steps_s := np.diff(times_s)) == 0:
+        return 0
+    steps = steps_s / np.median(steps_s)
+    late = np.rint(steps[steps > _STEPS_IN_A_DROP] - 1).sum()
+    return max(0, int(late - (steps < 2 - _STEPS_IN_A_DROP).sum()))
+
+
+def seconds_at_rest(take: Measurements, spans: Sequence[Span]) -> float:
+    """How much of the spans, which must not overlap, lies in the take and outside exercise."""
+    edges_s = np.array([(span.start_s, span.end_s) for span in spans]).reshape(-1, 2)
+    edges_s = edges_s.clip(take.start_s, take.end_s)
+    edges_s = edges_s[edges_s[:, 1] > edges_s[:, 0]]
+    return float(np.diff(edges_s)[:, 0] @ (1 - covered_share(take.exercise, edges_s)))

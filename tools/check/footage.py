@@ -1,0 +1,85 @@
+"""Aligning a take and reading its videos, with one decode between them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from m3pd.sync.arrays import Floats
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.layout import Camera
+from m3pd.tools.align.align import align_take
+from m3pd.tools.cameras.scan import Scan, aligned_frame_times_s
+from m3pd.tools.check.views import (
+    BOTH,
+    FACE,
+    FINGER,
+    Estimate,
+    View,
+    read_face,
+    read_finger,
+    read_unchecked_face,
+)
+from m3pd.tools.face.model_files import FaceModel
+from m3pd.tools.models.scoring import ModelWave, Scorer
+from m3pd.tools.pulse.estimate import wave_rates
+from m3pd.tools.takes.take import Take
+
+
+class Footage:
+    """The videos are read by the clocks alone, and the pulse check may then move their times."""
+
+    def __init__(self, take: Take, scorers: Sequence[Scorer], face_model: FaceModel | None) -> None:
+        self._take, self._face_model = take, face_model
+        self._waves = [ModelWave(scorer) for scorer in scorers]
+        self._specs = [
+            each.clip_spec if face_model else replace(each.clip_spec, face_side=None)
+            for each in scorers
+        ]
+        self._scanned: Scan | None = None
+        self.alignment = align_take(take, finger_trace=self._finger_trace)
+        self.times_s = aligned_frame_times_s(take)
+        self.scan = self._scanned or self._scan(self.times_s)
+
+    def _finger_trace(self, times_s: dict[Camera, Floats]) -> Floats | None:
+        self._scanned = self._scan(times_s)
+        return None if Camera.BACK in self._scanned.damaged else self._scanned.finger.rgb
+
+    def _scan(self, times_s: dict[Camera, Floats]) -> Scan:
+        videos = {camera: path for camera, path in self._take.videos.items() if camera in times_s}
+        scan = Scan(videos, times_s, self._face_model)
+        try:
+            for index, clip in scan.clips(self._specs):
+                self._waves[index].add(clip)
+        except M3pdError as error:
+            if error not in scan.damaged.values():
+                raise
+        return scan
+
+    @property
+    def errors(self) -> list[str]:
+        return list(dict.fromkeys([*self.alignment.errors, *map(str, self.scan.damaged.values())]))
+
+    def views(self, windows: Floats) -> dict[Camera, View]:
+        seen, found = self.scan.times_s.keys() - self.scan.damaged.keys(), {}
+        if Camera.BACK in seen:
+            found[Camera.BACK] = read_finger(self.times_s[Camera.BACK], self.scan.finger, windows)
+        if Camera.FRONT in seen and self._face_model:
+            found[Camera.FRONT] = read_face(self.times_s[Camera.FRONT], self.scan.face, windows)
+        elif Camera.FRONT in seen:
+            found[Camera.FRONT] = read_unchecked_face(self.times_s[Camera.FRONT], self.scan.face)
+        return found
+
+    def model_estimates(self, windows: Floats) -> list[Estimate]:
+        """One for each model, without rates if the take lacks the views that it reads."""
+        estimates = []
+        for wave, spec in zip(self._waves, self._specs, strict=True):
+            times_s, values = wave.joined()
+            used = [camera for camera in spec.sides if camera in self.scan.times_s]
+            if used:
+                read_s = self.scan.times_s[used[0]]
+                times_s = times_s + np.interp(times_s, read_s, self.times_s[used[0]] - read_s)
+            view = BOTH if len(used) != 1 else FACE if Camera.FRONT in used else FINGER
+            rates = wave_rates(times_s, values, windows)
+            estimates.append(Estimate(view, wave.scorer.name, rates, times_s, values))
+        return estimates

@@ -1,0 +1,65 @@
+"""`report.html`: one take on one self-contained page."""
+
+import numpy as np
+
+from m3pd.sync.layout import Camera, Signal
+from m3pd.sync.records import EventKind
+from m3pd.tools.check import charts, coverage, plots, tables
+from m3pd.tools.check.measure import Measurements
+from m3pd.tools.check.pages import HERE, render
+from m3pd.tools.check.portrait import masked_portrait
+from m3pd.tools.check.quality import Quality
+from m3pd.tools.check.verdict import VIDEO_NAMES
+from m3pd.tools.check.views import FINGER, OWN_METHOD, Estimate
+
+_SHOWN_ELSEWHERE = (EventKind.START, EventKind.PHASE, EventKind.GAP)
+
+
+def report_page(take: Measurements, quality: Quality, *, show_face: bool) -> str:
+    def plotted(name: str, style: str, estimate: Estimate) -> tuple[str, str, str]:
+        pair = estimate.rates.bpm, take.trusted_bpm
+        return name, plots.scatter_plot(*pair, style), plots.bland_altman_plot(*pair, style)
+
+    main = charts.main_estimates(take)
+    classical = [
+        e for view in take.views.values() for e in view.estimates if e.method != OWN_METHOD
+    ]
+    phases = [
+        (
+            p,
+            tables.figures_of(
+                take, p.start_s, p.end_s, tables.mostly_within(take.windows, p.start_s, p.end_s)
+            ),
+        )
+        for p in take.phases
+    ]
+    by_yaw = [
+        (estimate, tables.errors_by_yaw(estimate.rates.bpm, take.trusted_bpm, take.yaw_deg))
+        for estimate in take.estimates
+        if estimate.view != FINGER and np.isfinite(take.yaw_deg + take.trusted_bpm).any()
+    ]
+    videos = [
+        (VIDEO_NAMES[camera], len(times_s), coverage.dropped_frames(take, camera))
+        for camera, times_s in take.frame_times_s.items()
+    ]
+    frontal = take.face.most_frontal if show_face and Camera.FRONT in take.views else None
+    has_rates = len(take.windows) > 0
+    return render(
+        HERE / "report.html",
+        take=take,
+        quality=quality,
+        main=main,
+        portrait=masked_portrait(*frontal) if frontal else None,
+        streams_chart=charts.streams_chart(take) if take.signals or take.views else None,
+        heart_rate_chart=charts.heart_rate_chart(take) if has_rates else None,
+        breathing_chart=has_rates and Signal.RR in take.signals and charts.breathing_chart(take),
+        strips=charts.wave_strips(take),
+        phases=phases if len(phases) > 1 else [],
+        main_plots=[plotted(*shown) for shown in main],
+        classical_plots=[plotted(f"{e.method}, {e.view}", e.view, e) for e in classical],
+        own_method=OWN_METHOD,
+        yaw_bins=tables.YAW_BINS,
+        by_yaw=by_yaw,
+        videos=videos,
+        events=[event for event in take.events if event.kind not in _SHOWN_ELSEWHERE],
+    )

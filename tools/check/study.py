@@ -1,0 +1,75 @@
+"""`m3pd-check` for many takes."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from m3pd.tools.batch import Outcome, run_batch
+from m3pd.tools.check.check import CheckSettings, current_quality, face_model_for, write_quality
+from m3pd.tools.check.index import write_index
+from m3pd.tools.check.quality import Verdict
+from m3pd.tools.models.scoring import BUNDLED_MODEL
+from m3pd.tools.takes import names
+from m3pd.tools.takes.find import find_takes
+from m3pd.tools.takes.take import Take
+
+Results = list[tuple[Take, Outcome]]
+
+
+def check_study(
+    paths: Iterable[Path | str] | Path | str,
+    *,
+    out: Path | None = None,
+    window_s: float = 10,
+    model: Path | None = BUNDLED_MODEL,
+    face_model_folder: Path | None = None,
+    show_face: bool = False,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Results:
+    """Check every take at or below `paths`, and index each path that is a study.
+
+    One take that fails never stops the others. See `check_take` for the settings.
+    """
+    given = [paths] if isinstance(paths, Path | str) else list(paths)
+    takes = find_takes(given, out)
+    model = Path(model).absolute() if model else None
+    folder = Path(face_model_folder).absolute() if face_model_folder else None
+    settings = CheckSettings(window_s, model, show_face, face_model_for(takes, folder))
+    work = partial(_check, settings=settings, force=force)
+    results = run_batch(takes, work, "Checking", jobs=jobs, scheduler=scheduler)
+    for place, members in _studies(given, results).items():
+        if warnings := write_index(place, [results[index] for index in members]):
+            take, outcome = results[members[-1]]
+            results[members[-1]] = take, replace(outcome, warnings=[*outcome.warnings, *warnings])
+    return results
+
+
+def _check(take: Take, *, settings: CheckSettings, force: bool) -> Outcome:
+    stored = None if force else current_quality(take, settings)
+    quality = stored or write_quality(take, settings)
+    failed = quality.verdict is Verdict.RETAKE or quality.errors
+    return Outcome(
+        "failed" if failed else "up_to_date" if stored else "done",
+        quality.verdict,
+        errors=quality.errors,
+        warnings=[text for text in quality.reasons + quality.remarks if text not in quality.errors],
+        details={
+            **quality.model_dump(mode="json", exclude={"inputs", "subject", "take", "errors"}),
+            "report": str(take.out.report),
+        },
+    )
+
+
+def _studies(given: list[Path | str], results: Results) -> dict[Path, list[int]]:
+    """Where each study's index goes, and which of the results belong in it."""
+    studies: dict[Path, dict[int, None]] = {}
+    for path in map(Path, map(os.path.abspath, given)):  # as `find_takes` spells them
+        for index, (take, _) in enumerate(results):
+            if path in names.subject_folder(take.folder.path).parents:
+                depth = len(take.folder.path.relative_to(path).parts)
+                studies.setdefault(take.out.path.parents[depth - 1], {})[index] = None
+    return {place: list(members) for place, members in studies.items()}

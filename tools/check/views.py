@@ -1,0 +1,88 @@
+"""What each camera saw: its pulse by every method, and when it was spoiled."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+
+from m3pd.sync.arrays import Floats
+from m3pd.tools.cameras.traces import FaceTrace, FingerTrace
+from m3pd.tools.pulse.classical import METHODS
+from m3pd.tools.pulse.estimate import Pulse, wave_rates
+from m3pd.tools.pulse.face import face_pulse
+from m3pd.tools.pulse.finger import contact, finger_pulse, saturated
+from m3pd.tools.pulse.rates import WindowRates
+from m3pd.tools.pulse.spans import Span, spans_where
+
+OWN_METHOD = "m3pd"
+FACE, FINGER, BOTH = "face", "finger", "both"
+
+LARGEST_YAW_DEG = 45
+_DARK_FRAME, _DARK_SKIN, _CLIPPED_SKIN = 25, 35, 250
+
+
+class Trouble(StrEnum):
+    FINGER_OFF = "finger off the lens"
+    FINGER_SATURATED = "fingertip overexposed"
+    FACE_LOST = "face not in the picture"
+    FACE_DARK = "face too dark"
+    FACE_BRIGHT = "face overexposed"
+    FACE_TURNED = "face turned away"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One method's heart rates from one view, or from both. It has never seen the reference."""
+
+    view: str
+    method: str
+    rates: WindowRates
+    times_s: Floats = field(default_factory=lambda: np.zeros(0))
+    wave: Floats = field(default_factory=lambda: np.zeros(0))
+
+
+@dataclass(frozen=True)
+class View:
+    pulse: Pulse | None
+    """None if the face was not looked for."""
+    estimates: list[Estimate]
+    troubles: list[Span]
+    """They do not overlap. Each reason is a `Trouble`."""
+
+
+def read_finger(times_s: Floats, trace: FingerTrace, windows: Floats) -> View:
+    overexposed = saturated(trace.rgb)
+    covered = contact(trace.rgb, trace.unevenness)
+    pulse = finger_pulse(times_s, trace.rgb, windows, covered)
+    troubles = spans_where(times_s, ~covered & ~overexposed, Trouble.FINGER_OFF)
+    troubles += spans_where(times_s, overexposed, Trouble.FINGER_SATURATED)
+    return View(pulse, _estimates(FINGER, pulse, times_s, trace.rgb, windows), troubles)
+
+
+def read_face(times_s: Floats, trace: FaceTrace, windows: Floats) -> View:
+    pulse = face_pulse(times_s, trace.region_rgb, windows)
+    skin = trace.region_rgb.mean(axis=1)
+    lost = ~trace.found
+    dark = (lost & (trace.brightness < _DARK_FRAME)) | (skin.max(axis=1) < _DARK_SKIN)
+    bright = skin[:, 1] > _CLIPPED_SKIN  # green carries the pulse
+    turned = (abs(trace.pose_deg[:, 0]) > LARGEST_YAW_DEG) & ~dark & ~bright
+    troubles = spans_where(times_s, lost & ~dark, Trouble.FACE_LOST)
+    troubles += spans_where(times_s, dark, Trouble.FACE_DARK)
+    troubles += spans_where(times_s, bright, Trouble.FACE_BRIGHT)
+    troubles += spans_where(times_s, turned, Trouble.FACE_TURNED)
+    return View(pulse, _estimates(FACE, pulse, times_s, skin, windows), troubles)
+
+
+def read_unchecked_face(times_s: Floats, trace: FaceTrace) -> View:
+    """Without the face model, a covered lens can still be told."""
+    return View(None, [], spans_where(times_s, trace.brightness < _DARK_FRAME, Trouble.FACE_DARK))
+
+
+def _estimates(
+    view: str, pulse: Pulse, times_s: Floats, rgb: Floats, windows: Floats
+) -> list[Estimate]:
+    estimates = [Estimate(view, OWN_METHOD, pulse.rates, pulse.times_s, pulse.wave)]
+    for name, method in METHODS.items():
+        wave = method(times_s, rgb)
+        estimates.append(Estimate(view, name, wave_rates(times_s, wave, windows), times_s, wave))
+    return estimates
