@@ -11,14 +11,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from types import ModuleType
 
+import filelock
 import serial
 from serial.tools import list_ports
 
 from m3pd.drivers.commands import HID_REPORT_BYTES
 from m3pd.drivers.errors import DeviceError
 from m3pd.drivers.lines import Line
+from m3pd.drivers.transcript import Step, note
 from m3pd.sync.clock import host_ns
 from m3pd.sync.layout import Device
+from m3pd.sync.program_lock import program_lock
 
 if sys.platform == "win32":
     _SETTING_REFUSED = serial.SerialException
@@ -48,6 +51,8 @@ class Port(ABC):
             data = self._receive()
         except OSError as error:
             raise self._gone() from error
+        if data:
+            note(Step("heard", data))
         if data and self._echo:
             data = self._without_echo(data)
         # Stamped after the read, so that no byte is ever dated before it came.
@@ -60,6 +65,7 @@ class Port(ABC):
             for n, command in enumerate(commands):
                 if n:
                     time.sleep(_BETWEEN_COMMANDS_S)
+                note(Step("sent", command))
                 self._write(command)
         except OSError as error:
             raise self._gone() from error
@@ -119,6 +125,7 @@ class SerialPort(Port):
             raise
 
     def set_line(self, line: Line) -> None:
+        note(Step("line", line))
         if line == self._line:
             return
         self._line = line
@@ -171,9 +178,17 @@ class HidPort(Port):
     def __init__(self, path: bytes) -> None:
         super().__init__(Device.OXIMETER, "hid")
         self._hid = _hidapi().device()
+        # The system lets programs share a HID device, and one's stop would end the other's stream.
+        self._lock = program_lock("oximeter", path)
         try:
+            self._lock.acquire()
             self._hid.open_path(path)
+        except filelock.Timeout as error:
+            raise DeviceError(
+                "Another m3pd program is using the USB oximeter. Close that program."
+            ) from error
         except OSError as error:
+            self._lock.release()
             advice = (
                 "Install the udev rule given in docs/devices.md, then plug it in again."
                 if sys.platform == "linux"
@@ -188,6 +203,7 @@ class HidPort(Port):
 
     def close(self) -> None:
         self._hid.close()
+        self._lock.release()
 
     def _receive(self) -> bytes:
         return bytes(self._hid.read(HID_REPORT_BYTES, round(_LONGEST_WAIT_S * 1000)))

@@ -14,6 +14,7 @@ from m3pd.drivers.ports import _hidapi
 from m3pd.drivers.simulated.belt import SimulatedBelt
 from m3pd.drivers.simulated.oximeter import SimulatedOximeter
 from m3pd.sync.layout import Device
+from m3pd.sync.program_lock import program_lock
 from support.sensors import ScriptedPort, hid_bytes, sample_values
 from support.waiting import wait_until
 
@@ -157,6 +158,12 @@ def test_a_hid_oximeter_can_leave_and_return(unit, listen):
         listener.samples(100)
     listener.connection.close()
     unit.plugged = True
+    assert listen(Device.OXIMETER, "hid").samples(3)
+
+
+def test_a_hid_oximeter_that_another_program_uses_is_left_alone(unit, listen):
+    with program_lock("oximeter", b"cms50e"), pytest.raises(DeviceError, match="Another m3pd"):
+        connect(Device.OXIMETER, "hid")
     assert listen(Device.OXIMETER, "hid").samples(3)
 
 
