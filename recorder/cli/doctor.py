@@ -1,0 +1,135 @@
+"""`m3pd-doctor`."""
+
+import signal
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from m3pd.recorder.cli import rig_options as rig
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.layout import Device
+from m3pd.tools.cli.shell import DONE, SOME_TAKE_FAILED, run_command
+
+if TYPE_CHECKING:
+    from m3pd.recorder.settings import Settings
+
+_SHORTEST_S, _LONGEST_S = 2, 300
+
+
+def doctor(
+    demo: Annotated[bool, typer.Option("--demo", help="Test the simulated rig.")] = False,
+    study: rig.Study = None,
+    oximeter: rig.Oximeter = None,
+    belt: rig.Belt = None,
+    cuff: rig.Cuff = None,
+    phone: rig.Phone = None,
+    ntp: rig.Ntp = None,
+    belt_gain: rig.BeltGain = None,
+    cuff_line: rig.CuffLine = None,
+    bitrate: rig.Bitrate = None,
+    seconds: Annotated[
+        float, typer.Option(metavar="N", help="How long to listen to the sensors.")
+    ] = 4,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    bundle: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save a file for a bug report, without video or IDs."),
+    ] = None,
+    raw_bytes: Annotated[
+        bool, typer.Option("--raw-bytes", help="Put what the sensors sent into the bundle.")
+    ] = False,
+) -> None:
+    """Test the rig that the window would use, and say how to mend each problem.
+
+    Exit status: 0 it can record, 1 a part has a fault, 2 the tests could not run.
+    """
+    if not _SHORTEST_S <= seconds <= _LONGEST_S:
+        raise M3pdError(f"--seconds takes {_SHORTEST_S} to {_LONGEST_S}.")
+    if raw_bytes and not bundle:
+        raise M3pdError("--raw-bytes adds to a bundle. Name its file with --bundle.")
+    if bundle and bundle.exists():
+        raise M3pdError(f"{bundle} exists already. Give --bundle the name of a new file.")
+    given = rig.given(
+        demo,
+        study=study,
+        oximeter=oximeter,
+        belt=belt,
+        cuff=cuff,
+        phone=phone,
+        ntp=ntp,
+        belt_gain=belt_gain,
+        cuff_line=cuff_line,
+        bitrate_mbps=bitrate,
+    )
+    try:
+        raise typer.Exit(_examine(given, demo, seconds, as_json, bundle, raw_bytes))
+    except KeyboardInterrupt:
+        raise M3pdError("Stopped before the tests ended.") from None
+
+
+def _examine(
+    given: dict[str, Any],
+    demo: bool,
+    seconds: float,
+    as_json: bool,
+    bundle: Path | None,
+    raw_bytes: bool,
+) -> int:
+    from m3pd.recorder.demo.faults import Happening
+    from m3pd.recorder.demo.rig import DemoRig, demo_settings
+    from m3pd.recorder.doctor.computer import refuse_during_take
+
+    remembered = _window_settings()
+    settings = demo_settings(given) if demo else remembered.model_copy(update=given)
+    refuse_during_take({remembered.study, given.get("study", settings.study)})
+    with ExitStack() as stack:
+        # Started first, so that the devices come up while the tests are being imported.
+        bench = stack.enter_context(DemoRig(settings)) if demo else None
+        from m3pd.recorder.doctor import report
+        from m3pd.recorder.doctor.bundle import write_bundle
+        from m3pd.recorder.doctor.examine import examine_rig
+        from m3pd.recorder.doctor.finding import has_faults
+
+        if bench:
+            settings = bench.settings()
+            bench.cause(Happening.CUFF_READING)
+        _say(f"Testing the {'simulated ' * demo}rig for about {seconds:.0f} s.")
+        findings = examine_rig(settings, seconds, _say)
+    if as_json:
+        print(report.as_json(findings))
+    else:
+        report.print_report(findings)
+    if bundle:
+        write_bundle(bundle, settings, findings, raw_bytes=raw_bytes)
+        _say(f"Saved {bundle}. It is plain text, so you can read it before you send it.")
+    return SOME_TAKE_FAILED if has_faults(findings) else DONE
+
+
+def _window_settings() -> "Settings":
+    """As saved, without the devices that the protocol last chosen does not use."""
+    from m3pd.recorder.protocols.load import load_protocol
+    from m3pd.recorder.remembered import recall
+    from m3pd.recorder.settings import NONE, checked_settings
+
+    fields: dict[str, Any] = {}
+    try:
+        remembered = recall()
+        fields |= remembered.settings
+        if remembered.protocol:
+            used = (*load_protocol(remembered.protocol).devices, Device.CUFF)
+            fields |= {device.value: NONE for device in Device if device not in used}
+    except M3pdError as error:  # the window carries on too
+        _say(str(error))
+    return checked_settings(fields)
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the trial is deleted
+    run_command(doctor)

@@ -1,0 +1,131 @@
+"""A short recording with both cameras, which leaves no video behind.
+
+Its pictures are decoded in memory and never reach the computer's disk, so not even a killed
+doctor leaves any there.
+"""
+
+import secrets
+import tempfile
+import threading
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import av
+
+from m3pd.phone_agent.adb import AdbPhone
+from m3pd.phone_agent.channel import BLOCK_BYTES, Channel
+from m3pd.phone_agent.client import Phone
+from m3pd.phone_agent.errors import PhoneError, Refused
+from m3pd.phone_agent.recording_info import RecordingInfo, read_recording_info
+from m3pd.phone_agent.status import PhoneStatus, StoredRecording
+from m3pd.phone_agent.transfer import copy_recording
+from m3pd.sync.clock import host_ns
+from m3pd.sync.layout import Camera, PhoneRecordingFolder, TakeFolder
+from m3pd.sync.records import ClockProbe
+from m3pd.tools.recorded.footage import Footage
+from m3pd.tools.recorded.messages import Messages
+
+# A take's recordings are named with hexadecimal digits, so none can start like this.
+_PREFIX = "trial."
+_SPARE_S = 10
+_PROBES_PER_BURST = 10
+_PROBE_EVERY_S = 0.25
+
+Probes = list[tuple[int, ClockProbe]]
+
+
+@dataclass(slots=True)
+class Trial:
+    """Its frames are timed on the `host_ns` clock."""
+
+    asked_ns: int
+    stopped_ns: int
+    status: PhoneStatus
+    """Just before the stop."""
+    info: RecordingInfo
+    footage: Footage
+    decoded_frames: dict[Camera, int] = field(default_factory=dict)
+    stream_bytes: int = 0
+    transfer_s: float = 0.0
+
+
+def is_trial(recording_id: str | None) -> bool:
+    return (recording_id or "").startswith(_PREFIX)
+
+
+def remove_trials(phone: Phone) -> None:
+    """Also those of a doctor that was killed. No other recording is stopped or deleted."""
+    status = phone.status()
+    if status.state.busy and is_trial(status.recording_id):
+        phone.stop()
+    for recording in phone.recordings():
+        if is_trial(recording.recording_id):
+            phone.delete(recording.recording_id)
+
+
+def probe_burst(phone: Phone) -> Probes:
+    return [phone.probe() for _ in range(_PROBES_PER_BURST)]
+
+
+def record_trial(
+    phone: Phone, adb: AdbPhone, seconds: float, probes: Probes, cancelled: threading.Event
+) -> Trial:
+    """The cameras must be open. Adds to `probes`. Call `remove_trials` afterwards."""
+    name, asked_ns = _PREFIX + secrets.token_hex(4), host_ns()
+    phone.start(name, seconds + _SPARE_S)
+    end_ns = host_ns() + seconds * 1e9
+    while host_ns() < end_ns and not cancelled.wait(_PROBE_EVERY_S):
+        probes += probe_burst(phone)
+    status = phone.status()
+    phone.stop()
+    stopped_ns = host_ns()
+    probes += probe_burst(phone)
+    recording = next((each for each in phone.recordings() if each.recording_id == name), None)
+    if recording is None:
+        raise PhoneError("The phone did not keep the trial recording. Restart the phone.")
+    with closing(Channel(adb)) as channel, tempfile.TemporaryDirectory() as scratch:
+        take = TakeFolder(Path(scratch))
+        folder = PhoneRecordingFolder(take.phone_files / name)
+        _copy_logs(channel, recording, folder)
+        footage = Footage(take, Messages(probes))
+        trial = Trial(asked_ns, stopped_ns, status, read_recording_info(folder), footage)
+        for camera in Camera:
+            _decode(channel, recording, folder.stream(camera).name, camera, trial)
+    return trial
+
+
+def _copy_logs(channel: Channel, recording: StoredRecording, folder: PhoneRecordingFolder) -> None:
+    """They hold only times and sizes. Laid out as in a take whose MP4s replaced the streams."""
+    tables = (log(camera) for camera in Camera for log in (folder.frames, folder.results))
+    names = {path.name for path in (*tables, folder.clocks, folder.info)}
+    if missing := names - recording.files.keys():
+        raise Refused("storage_error", f"the trial lacks {', '.join(sorted(missing))}")
+    logs = recording.model_copy(update={"files": {name: recording.files[name] for name in names}})
+    copy_recording(channel, logs, folder.path, lambda *_: None)
+    for camera in Camera:
+        folder.frames(camera).rename(folder.stored_frames(camera))
+
+
+def _decode(
+    channel: Channel, recording: StoredRecording, file: str, camera: Camera, trial: Trial
+) -> None:
+    size, blocks, began_ns = recording.files.get(file, 0), [], host_ns()
+    for offset in range(0, size, BLOCK_BYTES):
+        place = {"file": file, "offset": offset, "length": min(BLOCK_BYTES, size - offset)}
+        reply = channel.call(
+            "read", timeout_s=_SPARE_S, recording_id=recording.recording_id, **place
+        )
+        blocks.append(reply.payload)
+    trial.stream_bytes += size
+    trial.transfer_s += (host_ns() - began_ns) / 1e9
+
+    decoder = av.CodecContext.create("h264", "r")
+    decoder.thread_count = 1  # the sensors are being timed meanwhile
+    packets = [packet for block in (*blocks, None) for packet in decoder.parse(block)]
+    trial.decoded_frames[camera] = 0
+    for packet in (*packets, None):
+        try:
+            trial.decoded_frames[camera] += sum(not f.is_corrupt for f in decoder.decode(packet))
+        except av.FFmpegError:
+            continue
