@@ -10,6 +10,9 @@ from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import PhoneRecordingFolder, TakeFolder
 from m3pd.sync.take_info import read_take_info
 
+# m3pd-doctor's recordings. A take's are named with hexadecimal digits, so none starts like this.
+TRIAL_PREFIX = "trial."
+
 
 def recording_id(take_id: str, part: int) -> str:
     return f"{take_id}-{part:03d}"
@@ -17,6 +20,20 @@ def recording_id(take_id: str, part: int) -> str:
 
 def take_id_of(recording: str) -> str:
     return recording.rpartition("-")[0]
+
+
+def _is_trial(recording_id: str | None) -> bool:
+    return (recording_id or "").startswith(TRIAL_PREFIX)
+
+
+def remove_trials(phone: Phone) -> None:
+    """Also those of a doctor that was killed. No other recording is stopped or deleted."""
+    status = phone.status()
+    if status.state.busy and _is_trial(status.recording_id):
+        phone.stop()
+    for recording in phone.recordings():
+        if _is_trial(recording.recording_id):
+            phone.delete(recording.recording_id)
 
 
 def takes_on(phone: Phone, study: Path) -> Iterator[TakeFolder]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from m3pd.phone_agent.client import Phone
 from m3pd.recorder import finish_steps
 from m3pd.recorder.child_process import work_in_background
-from m3pd.recorder.collect import collect, takes_on
+from m3pd.recorder.collect import collect, remove_trials, takes_on
 from m3pd.recorder.study import recorded_takes
 from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import TakeFolder
@@ -85,6 +85,7 @@ class Finisher:
 
     def collect_now(self, phone: Phone) -> None:
         """Empty the phone of this study's takes before returning."""
+        remove_trials(phone)
         for take in takes_on(phone, self._study):
             if not is_recording(take):
                 self._collect(phone, take, lambda step, take: step(take))
@@ -128,6 +129,7 @@ class Finisher:
                     self._show(take, Job(Work.WAITING if is_due_again else Work.DONE, 1, problem))
             elif phone:
                 with suppress(M3pdError, OSError):  # it is searched again when it is back
+                    remove_trials(phone)
                     for left in takes_on(phone, self._study):
                         if not is_recording(left):
                             self.submit(left, first=False)

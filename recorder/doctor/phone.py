@@ -9,10 +9,11 @@ from m3pd.phone_agent.adb import AdbPhone
 from m3pd.phone_agent.client import Phone
 from m3pd.phone_agent.connect import connect_phone
 from m3pd.phone_agent.status import PhoneStatus
+from m3pd.recorder.collect import remove_trials
 from m3pd.recorder.disk import planned_s, video_bytes_per_s
 from m3pd.recorder.doctor.cameras import judge_clock, judge_trial
 from m3pd.recorder.doctor.finding import Finding, unused
-from m3pd.recorder.doctor.trial import Probes, probe_burst, record_trial, remove_trials
+from m3pd.recorder.doctor.trial import Probes, probe_burst, record_trial
 from m3pd.recorder.links import phone_status
 from m3pd.recorder.links.phone_claim import claiming_phone
 from m3pd.recorder.settings import AUTO, Settings

@@ -20,14 +20,13 @@ from m3pd.phone_agent.errors import PhoneError, Refused
 from m3pd.phone_agent.recording_info import RecordingInfo, read_recording_info
 from m3pd.phone_agent.status import PhoneStatus, StoredRecording
 from m3pd.phone_agent.transfer import copy_recording
+from m3pd.recorder.collect import TRIAL_PREFIX
 from m3pd.sync.clock import host_ns
 from m3pd.sync.layout import Camera, PhoneRecordingFolder, TakeFolder
 from m3pd.sync.records import ClockProbe
 from m3pd.tools.recorded.footage import Footage
 from m3pd.tools.recorded.messages import Messages
 
-# A take's recordings are named with hexadecimal digits, so none can start like this.
-_PREFIX = "trial."
 _SPARE_S = 10
 _PROBES_PER_BURST = 10
 _PROBE_EVERY_S = 0.25
@@ -50,20 +49,6 @@ class Trial:
     transfer_s: float = 0.0
 
 
-def is_trial(recording_id: str | None) -> bool:
-    return (recording_id or "").startswith(_PREFIX)
-
-
-def remove_trials(phone: Phone) -> None:
-    """Also those of a doctor that was killed. No other recording is stopped or deleted."""
-    status = phone.status()
-    if status.state.busy and is_trial(status.recording_id):
-        phone.stop()
-    for recording in phone.recordings():
-        if is_trial(recording.recording_id):
-            phone.delete(recording.recording_id)
-
-
 def probe_burst(phone: Phone) -> Probes:
     return [phone.probe() for _ in range(_PROBES_PER_BURST)]
 
@@ -72,7 +57,7 @@ def record_trial(
     phone: Phone, adb: AdbPhone, seconds: float, probes: Probes, cancelled: threading.Event
 ) -> Trial:
     """The cameras must be open. Adds to `probes`. Call `remove_trials` afterwards."""
-    name, asked_ns = _PREFIX + secrets.token_hex(4), host_ns()
+    name, asked_ns = TRIAL_PREFIX + secrets.token_hex(4), host_ns()
     phone.start(name, seconds + _SPARE_S)
     end_ns = host_ns() + seconds * 1e9
     while host_ns() < end_ns and not cancelled.wait(_PROBE_EVERY_S):
