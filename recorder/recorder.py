@@ -19,7 +19,15 @@ from m3pd.recorder.links.rig import Rig
 from m3pd.recorder.links.time_server import TimeServer
 from m3pd.recorder.pressure import new_pressure_key
 from m3pd.recorder.settings import Settings
-from m3pd.recorder.state import UNUSED, Health, RecorderState, Stage, Status, TimedPressure
+from m3pd.recorder.state import (
+    UNUSED,
+    Health,
+    RecorderState,
+    Stage,
+    Status,
+    TakeState,
+    TimedPressure,
+)
 from m3pd.recorder.study import checked_subject
 from m3pd.recorder.take import RunningTake
 from m3pd.sync.clock import TakeClock, host_ns, suspended_ns
@@ -48,6 +56,8 @@ class Recorder:
         """`on_activity` hears what the subject is asked to do, and None after each take."""
         self.settings = settings
         self.state = RecorderState()
+        self.last_take: TakeState | None = None
+        """How the latest take stood when it ended."""
         self.finisher = Finisher(settings.study)
         self._protocol = protocol
         self._on_activity = on_activity
@@ -236,7 +246,7 @@ class Recorder:
         take.writer.close()
         if take.writer.is_closed:
             take.release()
-            self._take = None
+            self._take, self.last_take = None, take.state(host_ns())
             self._on_activity(None)
             self.finisher.submit(take.folder)
 
