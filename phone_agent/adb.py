@@ -16,7 +16,8 @@ _SERVER_TIMEOUT_S = 10.0
 
 _NO_PHONE = (
     "No phone found. Plug it in with a data cable, unlock it, and switch on USB debugging under "
-    "Settings > Developer options (tap the build number seven times to get that menu)."
+    "Settings > Developer options (tap the build number seven times to get that menu). "
+    "Windows may also need the phone maker's USB driver."
 )
 _ADVICE_BY_STATE = {
     "unauthorized": "has not authorised this computer. Unlock it, tick 'Always allow from this "

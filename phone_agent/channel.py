@@ -54,7 +54,7 @@ class Channel:
         self._adb = adb
         self._turn = threading.Lock()
         self._link: tuple[socket.socket, BinaryIO] | None = None
-        self._closed = False
+        self.closed = False
 
     def call(self, op: str, *, timeout_s: float = COMMAND_TIMEOUT_S, **arguments: object) -> Reply:
         request = json.dumps({"op": op, **arguments}).encode() + b"\n"
@@ -71,7 +71,7 @@ class Channel:
 
     def close(self) -> None:
         """Also ends a call that another thread is waiting in."""
-        self._closed = True
+        self.closed = True
         if link := self._link:
             with suppress(OSError):
                 link[0].shutdown(socket.SHUT_RDWR)
@@ -79,7 +79,7 @@ class Channel:
             self._drop()
 
     def _exchange(self, request: bytes, timeout_s: float) -> tuple[Reply, _Envelope]:
-        if self._closed:
+        if self.closed:
             raise PhoneError("The connection to the phone was closed. Connect again.")
         if self._link is None:
             opened = self._adb.open_app_socket(timeout_s)

@@ -33,7 +33,7 @@ class Phone:
         self._adb = adb
         self._control = Channel(adb)
         self._clock = Channel(adb)  # so that no probe queues behind another answer
-        self._channels = {self._control, self._clock}
+        self._channels = {self._clock}
         try:
             self.model = self.hello().model
         except BaseException:
@@ -48,6 +48,7 @@ class Phone:
 
     def close(self) -> None:
         """Leave the phone as it is: a recording goes on, and idle cameras soon close."""
+        self._control.close()
         for channel in self._channels.copy():
             channel.close()
 
@@ -136,6 +137,8 @@ class Phone:
     def _own_channel(self) -> Iterator[Channel]:
         with closing(Channel(self._adb)) as channel:
             self._channels.add(channel)
+            if self._control.closed:
+                channel.close()
             try:
                 yield channel
             finally:

@@ -14,14 +14,10 @@ import adbutils
 
 from m3pd.phone_agent.adb import LOOPBACK, AdbServer
 from m3pd.phone_agent.errors import PhoneError
+from m3pd.phone_agent.simulated import guardian
 
 _START_TIMEOUT_S = 30.0
 _NO_REAL_DEVICES = {"ADB_USB": "0", "ADB_EMU": "0", "ADB_MDNS": "0", "ADB_MDNS_AUTO_CONNECT": "0"}
-
-if sys.platform == "win32":
-    _NO_CONSOLE = subprocess.CREATE_NO_WINDOW
-else:
-    _NO_CONSOLE = 0
 
 
 def _adb_program() -> str:
@@ -50,16 +46,16 @@ class PrivateAdbServer:
             for name, value in os.environ.items()
             if not name.startswith(("ADB_", "ANDROID_"))
         }
-        guardian = [sys.executable, "-I", "-S", str(Path(__file__).with_name("guardian.py"))]
+        guard = [sys.executable, "-I", "-S", guardian.__file__, str(self.folder)]
         self._guardian = subprocess.Popen(
-            [*guardian, str(self.folder), adb, "-L", f"tcp:{self.port}", "nodaemon", "server"],
+            [*guard, adb, "-L", f"tcp:{self.port}", "nodaemon", "server"],
             env={**environment, **_NO_REAL_DEVICES, "HOME": str(self.folder)},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             # Ctrl+C must not reach it: the recorder still has the videos to collect.
             start_new_session=True,
-            creationflags=_NO_CONSOLE,
+            creationflags=guardian.NO_CONSOLE,
         )
         try:
             self._wait_until_listening(adb)

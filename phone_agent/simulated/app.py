@@ -2,12 +2,9 @@
 
 import hashlib
 import json
-import re
-import shutil
 import threading
 import time
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 import av
@@ -17,7 +14,8 @@ from m3pd.phone_agent.recording_info import StopReason
 from m3pd.phone_agent.simulated.adbd import Stream
 from m3pd.phone_agent.simulated.hardware import Hardware
 from m3pd.phone_agent.simulated.recording import ANDROID_SDK, FPS, MODEL, Recording
-from m3pd.phone_agent.status import NAME_PATTERN, PROTOCOL_VERSION, PhoneState
+from m3pd.phone_agent.simulated.storage import Storage
+from m3pd.phone_agent.status import PROTOCOL_VERSION, PhoneState
 from m3pd.sync.clock import host_ns
 from m3pd.sync.layout import Camera, PhoneRecordingFolder
 
@@ -39,6 +37,7 @@ class App:
         self.instruction = ""
         self._hardware = hardware
         self._faults = hardware.faults
+        self._storage = Storage(hardware.storage)
         self._apk_sha256 = apk_sha256
         self._lock = threading.Lock()
         self._streams: set[Stream] = set()
@@ -126,7 +125,7 @@ class App:
 
     def _open_recording(self) -> Recording:
         hardware = self._hardware
-        folder = PhoneRecordingFolder(self._path(str(self._recording_id)))
+        folder = PhoneRecordingFolder(self._storage.path(str(self._recording_id)))
         recording = Recording(
             folder, hardware.film, hardware.clocks, hardware.faults, self._start_host_ns
         )
@@ -226,7 +225,7 @@ class App:
         self._close_cameras(None)
 
     def _op_start(self, recording_id: str, max_seconds: float) -> None:
-        path = self._path(recording_id)
+        path = self._storage.path(recording_id)
         if not max_seconds > 0:
             raise ValueError("max_seconds")
         with self._lock:
@@ -252,22 +251,14 @@ class App:
                 self.state = PhoneState.STOPPING
 
     def _op_list(self) -> Json:
-        recordings = [
-            {
-                "recording_id": folder.name,
-                "finished": not self._is_being_written(folder.name),
-                "files": {file.name: file.stat().st_size for file in folder.iterdir()},
-            }
-            for folder in sorted(self._hardware.storage.iterdir())
-        ]
-        return {"recordings": recordings}
+        return {"recordings": self._storage.listing(self._is_being_written)}
 
     def _op_checksum(self, recording_id: str, file: str, offset: int, length: int) -> Json:
-        block = self._block(recording_id, file, offset, length)
+        block = self._storage.read(recording_id, file, offset, length)
         return {"sha256": hashlib.sha256(block).hexdigest()}
 
     def _op_read(self, recording_id: str, file: str, offset: int, length: int) -> Json:
-        block = self._block(recording_id, file, offset, length)
+        block = self._storage.read(recording_id, file, offset, length)
         sha256 = hashlib.sha256(block).hexdigest()
         if self._faults.damaged_blocks and block:
             self._faults.damaged_blocks -= 1
@@ -277,17 +268,7 @@ class App:
     def _op_delete(self, recording_id: str) -> None:
         if self._is_being_written(recording_id):
             raise Refused("busy")
-        shutil.rmtree(self._path(recording_id), ignore_errors=True)
+        self._storage.delete(recording_id)
 
     def _is_being_written(self, recording_id: str) -> bool:
         return self.state.busy and recording_id == self._recording_id
-
-    def _block(self, recording_id: str, name: str, offset: int, length: int) -> bytes:
-        with self._path(recording_id, name).open("rb") as file:
-            file.seek(offset)
-            return file.read(length)
-
-    def _path(self, *names: str) -> Path:
-        if not all(re.fullmatch(NAME_PATTERN, name) for name in names):
-            raise ValueError("not a plain name")
-        return self._hardware.storage.joinpath(*names)

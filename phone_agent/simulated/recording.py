@@ -31,13 +31,15 @@ _SKEW_NS = 16_000_000
 _ORIENTATION: dict[Camera, Literal[90, 270]] = {Camera.FRONT: 270, Camera.BACK: 90}
 _LOCKED, _FLASH_FIRED, _FLASH_UNAVAILABLE = 3, 3, 0  # Camera2's numbers
 
-# A coarser quantiser, or skipping blocks that hardly change, would erase a face's pulse.
+# An encoder's usual way of ignoring small changes, above all in colour, would weaken a face's
+# pulse and delay it by some milliseconds.
 _ENCODER_OPTIONS = {
     "preset": "ultrafast",
     "tune": "zerolatency",
     "profile": "baseline",
-    "qp": "14",
-    "x264-params": f"keyint={FPS}:ipratio=1:fast-pskip=0:dct-decimate=0",
+    "qp": "16",
+    "x264-params": f"keyint={FPS}:ipratio=1:fast-pskip=0:dct-decimate=0:"
+    "deadzone-inter=0:deadzone-intra=0:chroma-qp-offset=-12",
 }
 
 

@@ -69,7 +69,7 @@ def test_a_pulse_smaller_than_one_level_survives_the_encoder(folder):
 
     def film(camera, t_s):
         skin = np.array([190, 140 + pulse(t_s), 120])
-        return np.rint(skin + noise.normal(0, 1.5, (96, 64, 3))).astype(np.uint8)
+        return np.rint(skin + noise.normal(0, 1.5, (128, 96, 3))).astype(np.uint8)
 
     times_s = write_recording(folder, film, PhoneClocks(), start_s=50, seconds=3)[Camera.FRONT]
     green = [image[..., 1].mean() for image in decode_listed_frames(folder, Camera.FRONT)]

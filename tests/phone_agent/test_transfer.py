@@ -75,6 +75,8 @@ def test_closing_ends_a_copy(rig, connect_to, folder):
     phone = connect_to(rig)
     with pytest.raises(PhoneError, match="closed"):
         phone.copy("take-1", folder, lambda *_: phone.close())
+    with pytest.raises(PhoneError, match="closed"):
+        phone.delete("take-1")
 
 
 def test_a_folder_that_cannot_be_written_is_not_blamed_on_the_phone(rig, connect_to, folder):

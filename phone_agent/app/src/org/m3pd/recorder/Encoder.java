@@ -42,7 +42,7 @@ final class Encoder extends MediaCodec.Callback {
         format.setInteger(MediaFormat.KEY_BIT_RATE, bitrateBps);
         format.setInteger(MediaFormat.KEY_FRAME_RATE, FPS);
         format.setInteger(MediaFormat.KEY_I_FRAME_INTERVAL, 1);
-        // Baseline has no B-frames, so frames leave in the order in which they were exposed.
+        // Only a hint, but B-frames are off by default, so frames leave in the order of exposure.
         format.setInteger(MediaFormat.KEY_PROFILE, MediaCodecInfo.CodecProfileLevel.AVCProfileBaseline);
         // Level 3.1 would do for this size, but ends at 14 Mbit/s.
         format.setInteger(MediaFormat.KEY_LEVEL, MediaCodecInfo.CodecProfileLevel.AVCLevel41);

@@ -77,8 +77,8 @@ public final class MainActivity extends Activity {
         window.screenBrightness = BRIGHTNESS;
         getWindow().setAttributes(window);
         // FLAG_SECURE keeps the face out of the list of recent apps, whose pictures go to disk.
-        getWindow().addFlags(
-                WindowManager.LayoutParams.FLAG_KEEP_SCREEN_ON | WindowManager.LayoutParams.FLAG_SECURE);
+        getWindow().addFlags(WindowManager.LayoutParams.FLAG_SECURE
+                | WindowManager.LayoutParams.FLAG_KEEP_SCREEN_ON);
         setContentView(buildViews());
     }
 

@@ -12,7 +12,10 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** A camera's picture on the screen. The desktop's thumbnails are read from it: a third stream is not promised. */
+/**
+ * A camera's picture on the screen. The desktop's thumbnails are read from it, because a camera
+ * that runs beside another is promised only two streams.
+ */
 final class Preview extends TextureView implements TextureView.SurfaceTextureListener {
     private static final int THUMBNAIL_WIDTH = 180;
     private static final int THUMBNAIL_HEIGHT = 320;

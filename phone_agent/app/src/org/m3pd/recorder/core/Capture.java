@@ -30,11 +30,16 @@ public final class Capture {
 
     /** A camera that has sent no frame for that long, or null. */
     Camera silentFor(long ns) {
-        return !front.hadFrameWithin(ns) ? Camera.FRONT : !back.hadFrameWithin(ns) ? Camera.BACK : null;
+        for (Camera camera : Camera.values()) {
+            if (!feed(camera).hadFrameWithin(ns)) return camera;
+        }
+        return null;
     }
 
+    /** Exposure that settled before the torch lit would be far too long. */
     boolean settled() {
-        return front.latestResult().settled() && back.latestResult().settled();
+        Result finger = back.latestResult();
+        return front.latestResult().settled() && finger.settled() && finger.torchOn();
     }
 
     boolean locked() {

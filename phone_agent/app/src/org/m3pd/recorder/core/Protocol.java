@@ -48,7 +48,8 @@ public final class Protocol {
             String text = answer.toString();
             if (answer.has("received_boot_ns")) {
                 // Stamped after the slow part, which would otherwise count as time on the wire.
-                text = text.substring(0, text.length() - 1) + ",\"sent_boot_ns\":" + device.bootNs() + "}";
+                String unclosed = text.substring(0, text.length() - 1);
+                text = unclosed + ",\"sent_boot_ns\":" + device.bootNs() + "}";
             }
             out.write((text + "\n").getBytes(StandardCharsets.UTF_8));
             if (payload != null) out.write(payload);
@@ -83,7 +84,8 @@ public final class Protocol {
                 return recorder.status();
             case "preview":
                 Camera camera = Camera.named(request.getString("camera"));
-                return new JSONObject().put(PAYLOAD, recorder.isFilming() ? device.preview(camera) : null);
+                byte[] jpeg = recorder.isFilming() ? device.preview(camera) : null;
+                return new JSONObject().put(PAYLOAD, jpeg);
             case "list":
                 return list();
             case "read":

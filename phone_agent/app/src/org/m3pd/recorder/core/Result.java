@@ -18,7 +18,8 @@ public final class Result {
 
     /** A lock that is left over from the last recording does not count. */
     boolean settled() {
-        return (aeState == null || CONVERGED.equals(aeState) || FLASH_REQUIRED.equals(aeState))
+        return sensorNs != null
+                && (aeState == null || CONVERGED.equals(aeState) || FLASH_REQUIRED.equals(aeState))
                 && (awbState == null || CONVERGED.equals(awbState));
     }
 
