@@ -1,0 +1,68 @@
+"""What the technician has entered for one subject, on its way into the study's files."""
+
+from typing import NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from m3pd.recorder.state import TimedPressure
+from m3pd.sync.clock import TakeClock
+from m3pd.sync.records import Pressure
+
+NOBODY = ""
+"""The subject of cuff readings that arrived between takes."""
+
+
+class Reading(NamedTuple):
+    """A blood pressure dated by the system clock, which outlasts this program."""
+
+    unix_ns: int
+    pressure: Pressure
+
+    @classmethod
+    def of(cls, timed: TimedPressure) -> Self:
+        return cls(TakeClock.from_system().unix_ns(timed.host_ns), timed.pressure)
+
+    def timed(self) -> TimedPressure:
+        host_ns = self.unix_ns - TakeClock.from_system().unix_minus_host_ns
+        return TimedPressure(host_ns, self.pressure)
+
+
+class Slip(BaseModel):
+    """It names its owner from the first keystroke, so no delay can give it to another."""
+
+    model_config = ConfigDict(frozen=True)
+
+    subject: str
+    take: str = ""
+    """Empty while the subject waits for a take."""
+    note: str | None = None
+    pressures: dict[str, Reading] = {}
+    """By key."""
+    details: dict[str, str] = {}
+
+    @property
+    def owner(self) -> tuple[str, str]:
+        return self.subject, self.take
+
+    @property
+    def is_empty(self) -> bool:
+        return self.note is None and not (self.pressures or self.details)
+
+    def then(self, later: "Slip") -> "Slip":
+        return Slip(
+            subject=self.subject,
+            take=self.take,
+            note=self.note if later.note is None else later.note,
+            pressures=self.pressures | later.pressures,
+            details=self.details | later.details,
+        )
+
+    def less(self, filed: "Slip") -> "Slip":
+        """What is left to file, given that entries may have changed meanwhile."""
+        return Slip(
+            subject=self.subject,
+            take=self.take,
+            note=None if self.note == filed.note else self.note,
+            pressures={k: r for k, r in self.pressures.items() if filed.pressures.get(k) != r},
+            details={c: v for c, v in self.details.items() if filed.details.get(c) != v},
+        )

@@ -1,0 +1,53 @@
+"""All that runs for one set of settings. Making and closing it take seconds."""
+
+import hashlib
+from contextlib import ExitStack, closing, suppress
+
+import filelock
+import platformdirs
+
+from m3pd.recorder.demo.rig import DemoRig
+from m3pd.recorder.desk.clerk import Clerk
+from m3pd.recorder.desk.views import ViewWatcher
+from m3pd.recorder.desk.worklist import Worklist
+from m3pd.recorder.recorder import Recorder
+from m3pd.recorder.settings import Settings
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.take_info import Protocol
+
+
+class Station:
+    def __init__(self, settings: Settings, protocol: Protocol, *, demo: bool) -> None:
+        with ExitStack() as stack:
+            stack.enter_context(_claim_study(settings))
+            self.demo = stack.enter_context(DemoRig(settings)) if demo else None
+            self.recorder = stack.enter_context(
+                Recorder(self.demo.settings(), protocol, self.demo.follow)
+                if self.demo
+                else Recorder(settings, protocol)
+            )
+            self.views = stack.enter_context(closing(ViewWatcher(self.recorder)))
+            self.recorder.connect()
+            self.recorder.finisher.start()
+            with suppress(OSError):  # the disk's light says that the study is out of reach
+                self.recorder.finisher.recover()
+            self.clerk = stack.enter_context(closing(Clerk(self.recorder)))
+            self.worklist = stack.enter_context(closing(Worklist(self.recorder)))
+            self._parts = stack.pop_all()
+
+    def close(self) -> None:
+        self._parts.close()
+
+
+def _claim_study(settings: Settings) -> filelock.AcquireReturnProxy:
+    """Two windows would offer the same next ID to two subjects."""
+    folder = platformdirs.user_data_path("m3pd", appauthor=False, ensure_exists=True)
+    name = hashlib.sha256(bytes(settings.study.resolve())).hexdigest()[:12]
+    lock = filelock.FileLock(folder / f"study-{name}.lock", blocking=False, thread_local=False)
+    try:
+        return lock.acquire()
+    except filelock.Timeout as error:
+        raise M3pdError(
+            f"Another m3pd window has the study {settings.study} open. Use that window, or close "
+            "it and try again."
+        ) from error

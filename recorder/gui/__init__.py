@@ -1,0 +1,1 @@
+"""The technician's window: the only code that knows Qt."""

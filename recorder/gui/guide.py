@@ -1,0 +1,109 @@
+"""What to do now: the headline, the countdown, the timeline, and the list of what is wrong."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QLabel, QPushButton, QScrollArea, QWidget
+
+from m3pd.recorder.desk.desk import Desk
+from m3pd.recorder.desk.guidance import Guidance, Line
+from m3pd.recorder.gui.parts import SIGNS, Card, column, label, row, say, set_tone
+from m3pd.recorder.gui.theme import colours, tinted
+from m3pd.recorder.state import Health
+from m3pd.sync.take_info import Protocol
+
+_BAR_PX = 6
+_LINES_PX = (46, 150)
+
+
+class Timeline(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedHeight(26)
+        self._shown: tuple[Protocol, float] | None = None
+
+    def draw(self, protocol: Protocol, elapsed_s: float) -> None:
+        if self._shown != (protocol, elapsed_s):
+            self._shown = protocol, elapsed_s
+            self.update()
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        if self._shown is None:
+            return
+        (protocol, elapsed_s), c = self._shown, colours()
+        endless_s = max(elapsed_s, 1e-9)
+        lengths_s = [phase.seconds or endless_s for phase in protocol.phases]
+        scale, start_s = self.width() / sum(lengths_s), 0.0
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for phase, length_s in zip(protocol.phases, lengths_s, strict=True):
+                left, width = start_s * scale, max(length_s * scale - 3, 1)
+                done = min(max(elapsed_s - start_s, 0) / length_s, 1)
+                painter.setPen(Qt.PenStyle.NoPen)
+                for share, opacity in ((1, 0.2), (done, 1)):
+                    painter.setBrush(tinted(c.accent, opacity))
+                    painter.drawRoundedRect(QRectF(left, 0, width * share, _BAR_PX), 3, 3)
+                painter.setPen(QColor(c.text if 0 < done < 1 else c.muted))
+                name = self.fontMetrics().elidedText(
+                    phase.name, Qt.TextElideMode.ElideRight, round(width)
+                )
+                painter.drawText(QRectF(left, _BAR_PX + 3, width + 3, 18), 0, name)
+                start_s += length_s
+
+
+class Guide(Card):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__("guide")
+        self._desk = desk
+        self._headline = label(role="headline", name="headline", wraps=True)
+        self._detail = label(role="detail", name="detail", wraps=True)
+        self._clock = label(role="clock", name="clock")
+        self._timeline = Timeline()
+        words = column(None, self._headline, self._detail, None, gap_px=2)
+        self._clock.setMinimumHeight(72)
+        self.fill(column(row((words, 1), self._clock, gap_px=16), self._timeline, gap_px=4), 8)
+
+    def draw(self, said: Guidance) -> None:
+        self._headline.setText(said.headline)
+        self._detail.setText(said.detail)
+        self._clock.setText(said.clock)
+        progress = self._desk.progress
+        protocol = progress.protocol if progress else self._desk.protocol
+        self._timeline.draw(protocol, progress.elapsed_s if progress else 0.0)
+
+
+class Notices(Card):
+    """The readiness list before a take, the alarms during it and the verdict after it."""
+
+    def __init__(self, *offers: QPushButton) -> None:
+        super().__init__("notices")
+        self._labels: list[QLabel] = []
+        self._shown: tuple[Sequence[Line], bool, int] | None = None
+        self._list = column(None, None, gap_px=3)
+        content = QWidget()
+        content.setLayout(self._list)
+        self._scroll = QScrollArea(widgetResizable=True)
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._scroll.setWidget(content)
+        self.fill(row((self._scroll, 1), column(*offers, gap_px=6)), 6)
+
+    def draw(self, lines: Sequence[Line], *, is_alarm: bool) -> None:
+        width = self._scroll.width()
+        if self._shown == (lines, is_alarm, width):
+            return
+        self._shown = lines, is_alarm, width
+        while len(self._labels) < len(lines):
+            self._labels.append(label(role="line", name="notice", wraps=True))
+            self._list.insertWidget(len(self._labels), self._labels[-1])
+        for where, (health, text) in zip(self._labels, lines, strict=False):
+            say(where, f"{SIGNS[health]}  {text}", "alarm" if is_alarm else health)
+        for where in self._labels[len(lines) :]:
+            say(where, "")
+        healths = {health for health, _ in lines}
+        worst = next((h for h in (Health.FAULT, Health.WARNING) if h in healths), "")
+        set_tone(self, "alarm" if is_alarm else worst)
+        least_px, most_px = _LINES_PX
+        needed_px = sum(where.heightForWidth(width) + 3 for where in self._labels[: len(lines)])
+        self._scroll.setFixedHeight(min(max(needed_px + 4, least_px), most_px))

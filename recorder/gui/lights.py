@@ -1,0 +1,46 @@
+"""A light for each device and for the disk, in words as well as colour."""
+
+from PySide6.QtWidgets import QWidget
+
+from m3pd.recorder.gui.parts import SIGNS, Card, column, label, plain_tip, row, set_tone
+from m3pd.recorder.state import Health, RecorderState, Status
+from m3pd.sync.layout import Device
+
+
+class Light(Card):
+    def __init__(self, source: str) -> None:
+        super().__init__(f"{source}_card")
+        self._words = label(role="title", name=f"{source}_light")
+        self.fill(column(label(source.capitalize(), "caption"), self._words, gap_px=0), 5)
+        self.share_width()
+
+    def draw(self, status: Status) -> None:
+        self._words.setText(f"{SIGNS[status.health]} {status.summary}")
+        self.setToolTip(plain_tip(status.advice))
+        set_tone(self._words, status.health)
+        set_tone(self, status.health)
+
+
+class Lights(QWidget):
+    def __init__(self, *, demo: bool) -> None:
+        super().__init__()
+        self._devices = {device: Light(device) for device in Device}
+        self._disk = Light("disk")
+        layout = row(*((light, 1) for light in (*self._devices.values(), self._disk)))
+        if demo:
+            layout.insertWidget(0, label("DEMO\nEvery device is simulated", "demo", "demo_badge"))
+        self.setLayout(layout)
+
+    def draw(self, state: RecorderState) -> None:
+        for device, light in self._devices.items():
+            light.draw(state.devices[device])
+        disk = state.disk
+        if disk.health is Health.OK:
+            disk = Status(Health.OK, f"Room for {_roughly(state.disk_left_s)}")
+        self._disk.draw(disk)
+
+
+def _roughly(seconds: float) -> str:
+    if seconds > 100 * 3600:
+        return "days"
+    return f"{seconds // 3600:.0f} h" if seconds >= 2 * 3600 else f"{seconds // 60:.0f} min"

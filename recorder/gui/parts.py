@@ -1,0 +1,117 @@
+"""The small widgets that every panel is made of. All of them show text as plain text."""
+
+import html
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from m3pd.recorder.state import Health
+
+GAP_PX = 8
+# So that no state is told by colour alone.
+SIGNS = {
+    Health.UNUSED: "○",
+    Health.WAITING: "◌",
+    Health.OK: "●",
+    Health.WARNING: "▲",
+    Health.FAULT: "✕",
+}
+
+Stretched = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
+"""A tuple gives a stretch factor; None is a stretching space."""
+
+
+def label(text: str = "", role: str = "", name: str = "", *, wraps: bool = False) -> QLabel:
+    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wraps)
+    made.setObjectName(name)
+    made.setProperty("role", role)
+    if wraps:  # a long path must not widen the window
+        made.setMinimumWidth(1)
+    return made
+
+
+def button(text: str, name: str, on_click: Callable[[], object]) -> QPushButton:
+    made = QPushButton(text, autoDefault=True)  # so that Enter presses it too
+    made.setObjectName(name)
+    made.clicked.connect(lambda: on_click())
+    return made
+
+
+def literal(text: str, longest: int = 16) -> str:
+    """A user's text for a button, where & would mark a shortcut."""
+    short = text if len(text) <= longest else f"…{text[1 - longest :]}"
+    return short.replace("&", "&&")
+
+
+def plain_tip(text: str) -> str:
+    return f"<p>{html.escape(text)}</p>".replace("\n", "<br>") if text else ""
+
+
+def set_tone(widget: QWidget, tone: str) -> None:
+    if widget.property("tone") != tone:
+        widget.setProperty("tone", str(tone))
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
+def say(where: QLabel, text: str, tone: str = "") -> None:
+    """Show the label only while it has something to say."""
+    where.setText(text)
+    where.setHidden(not text)
+    set_tone(where, tone)
+
+
+def row(*items: Stretched, gap_px: int = GAP_PX) -> QBoxLayout:
+    return _filled(QHBoxLayout(), items, gap_px)
+
+
+def column(*items: Stretched, gap_px: int = GAP_PX) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items, gap_px)
+
+
+def _filled(layout: QBoxLayout, items: tuple[Stretched, ...], gap_px: int) -> QBoxLayout:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(gap_px)
+    for item in items:
+        part, stretch = item if isinstance(item, tuple) else (item, 0)
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part, stretch)
+        else:
+            layout.addWidget(part, stretch)
+    return layout
+
+
+def captioned(caption: str, field: QWidget) -> QBoxLayout:
+    """An & in the caption gives the field its Alt key."""
+    above = label(caption, "caption")
+    above.setBuddy(field)
+    field.setAccessibleName(caption.replace("&", ""))
+    return column(above, field, gap_px=2)
+
+
+class Card(QFrame):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setObjectName(name)
+        self.setProperty("role", "card")
+
+    def fill(self, layout: QBoxLayout, margin_px: int = 10) -> None:
+        layout.setContentsMargins(12, margin_px, 12, margin_px)
+        self.setLayout(layout)
+
+    def share_width(self) -> None:
+        """Take the width that the row gives, whatever the content."""
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

@@ -1,0 +1,92 @@
+"""Both previews, and the phone's figures."""
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
+
+from m3pd.recorder.desk.desk import Desk
+from m3pd.recorder.gui.parts import Card, column, label, plain_tip, row, set_tone
+from m3pd.recorder.gui.theme import colours
+from m3pd.recorder.state import Health
+from m3pd.sync.layout import Camera, Device
+
+_NAMES = {Camera.FRONT: "Face", Camera.BACK: "Fingertip"}
+
+
+class Preview(QWidget):
+    def __init__(self, camera: Camera) -> None:
+        super().__init__()
+        self.setObjectName(f"{camera}_preview")
+        self.setFixedHeight(190)
+        self.image = QImage()
+        self._shown: tuple[bytes | None, bool, str] = None, False, ""
+
+    def draw(self, jpeg: bytes | None, *, is_wrong: bool, instead: str) -> None:
+        if self._shown != (jpeg, is_wrong, instead):
+            self._shown = jpeg, is_wrong, instead
+            self.image = QImage.fromData(jpeg) if jpeg else QImage()
+            self.update()
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        (_jpeg, is_wrong, instead), c = self._shown, colours()
+        frame = QRectF(self.rect()).adjusted(1.5, 1.5, -1.5, -1.5)
+        outline = QPainterPath()
+        outline.addRoundedRect(frame, 6, 6)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.fillPath(outline, QColor(c.field))
+            if self.image.isNull():
+                painter.setPen(QColor(c.muted))
+                painter.drawText(frame, Qt.AlignmentFlag.AlignCenter, instead)
+                return
+            # All of the picture, since its edges are where a face is cut off.
+            size = self.image.size().scaled(
+                frame.size().toSize(), Qt.AspectRatioMode.KeepAspectRatio
+            )
+            place = QRectF(0, 0, size.width(), size.height())
+            place.moveCenter(frame.center())
+            painter.drawImage(place, self.image)
+            if is_wrong:
+                painter.strokePath(outline, QPen(QColor(c.warning), 3))
+
+
+class PhoneView(Card):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__("phone_view")
+        self._desk = desk
+        self._previews = {camera: Preview(camera) for camera in Camera}
+        self._captions = {camera: label("", "caption", f"{camera}_caption") for camera in Camera}
+        self._figures = {
+            name: label(role="title", name=name.lower().replace(" ", "_"))
+            for name in ("Frame rate", "Clock error", "Battery")
+        }
+        for caption in self._captions.values():
+            caption.setAlignment(Qt.AlignmentFlag.AlignCenter)
+            caption.setMinimumWidth(1)
+        views = [(column(self._previews[c], self._captions[c], gap_px=2), 1) for c in Camera]
+        figures = [(column(label(n, "caption"), f, gap_px=0), 1) for n, f in self._figures.items()]
+        self.fill(column(row(*views), row(*figures), gap_px=6))
+
+    def draw(self) -> None:
+        state, views = self._desk.state, self._desk.station.views
+        self.setHidden(state.devices[Device.PHONE].health is Health.UNUSED)
+        previews, phone = self._desk.recorder.rig.phone.previews, state.phone
+        for camera, preview in self._previews.items():
+            warning, caption = views.warnings.get(camera), self._captions[camera]
+            instead = "Camera off" if phone else "No phone"
+            preview.draw(previews.get(camera), is_wrong=bool(warning), instead=instead)
+            unchecked = views.face_model_problem if camera is Camera.FRONT else ""
+            name = _NAMES[camera] + ", not checked" * bool(unchecked)
+            caption.setText(warning.summary if warning else name)
+            caption.setToolTip(plain_tip(unchecked))
+            set_tone(caption, Health.WARNING if warning or unchecked else "")
+        fps = min((camera.fps for camera in phone.cameras.values()), default=0) if phone else 0
+        error_s = state.phone_clock_error_s
+        texts = (
+            f"{fps:.0f} fps" if fps else "–",
+            "–" if error_s is None else f"±{error_s * 1e3:.1f} ms",
+            f"{phone.battery_percent}%" if phone else "–",
+        )
+        for figure, text in zip(self._figures.values(), texts, strict=True):
+            figure.setText(text)

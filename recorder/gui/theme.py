@@ -1,0 +1,133 @@
+"""Colours and the style sheet, light and dark."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication, QWidget
+
+from m3pd.recorder.remembered import ThemeName
+from m3pd.recorder.state import Health
+
+
+@dataclass(frozen=True)
+class Colours:
+    page: str
+    card: str
+    field: str
+    line: str
+    text: str
+    muted: str
+    accent: str
+    ok: str
+    warning: str
+    fault: str
+    pulse: str
+    breath: str
+
+    def of(self, health: Health) -> str:
+        named = {Health.OK: self.ok, Health.WARNING: self.warning, Health.FAULT: self.fault}
+        return named.get(health, self.muted)
+
+
+LIGHT = Colours(
+    *("#eceff3", "#ffffff", "#f5f7f9", "#d3d9e0", "#18212b", "#5b6775", "#1c5fd1"),
+    *("#12793f", "#9a5b00", "#c4242b", "#0b7d75", "#3d5fd0"),
+)
+DARK = Colours(
+    *("#12161b", "#1c222a", "#262e38", "#36404c", "#e8edf2", "#9ba7b5", "#6ea6ff"),
+    *("#4fd18b", "#f4b740", "#ff7b7b", "#3fd6c5", "#8fabff"),
+)
+# Behind white text, in either theme.
+_GO, _STOP, _ONWARD, _DEMO = "#15803d", "#c4242b", "#1c5fd1", "#6d3fc4"
+
+
+def colours() -> Colours:
+    return DARK if QApplication.palette().window().color().lightness() < 128 else LIGHT
+
+
+def tinted(colour: str, opacity: float) -> QColor:
+    tint = QColor(colour)
+    tint.setAlphaF(opacity)
+    return tint
+
+
+def apply_theme(window: QWidget, name: ThemeName) -> None:
+    is_system_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    chosen = DARK if name == "dark" or (name == "system" and is_system_dark) else LIGHT
+    QApplication.setPalette(_palette(chosen))
+    window.setStyleSheet(_style_sheet(chosen))
+
+
+def _palette(c: Colours) -> QPalette:
+    palette, role = QPalette(QColor(c.field), QColor(c.page)), QPalette.ColorRole
+    for colour, roles in (
+        (c.text, (role.WindowText, role.Text, role.ButtonText, role.ToolTipText)),
+        (c.card, (role.Base, role.ToolTipBase, role.HighlightedText)),
+        (c.muted, (role.PlaceholderText,)),
+        (c.accent, (role.Highlight, role.Accent)),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(c.muted))
+    return palette
+
+
+def _style_sheet(c: Colours) -> str:
+    def wash(colour: str, opacity: float = 0.12) -> str:
+        return tinted(colour, opacity).name(QColor.NameFormat.HexArgb)
+
+    tones = "".join(f"QLabel[tone={h}] {{ color: {c.of(h)} }}" for h in Health)
+    return f"""
+        QWidget {{ font-size: 13px }}
+        QFrame[role=card] {{ background: {c.card}; border: 1px solid {c.line}; border-radius: 8px }}
+        QFrame[role=card][tone=warning] {{ border-color: {c.warning}; background: {wash(c.warning)} }}
+        QFrame[role=card][tone=fault] {{ border-color: {c.fault}; background: {wash(c.fault)} }}
+        QFrame[role=card][tone=ask] {{ border-color: {c.accent}; background: {wash(c.accent)} }}
+        QFrame[role=card][tone=alarm] {{ border-color: {_STOP}; background: {_STOP} }}
+        QLabel[role=title] {{ font-weight: 600 }}
+        QLabel[role=caption] {{ color: {c.muted}; font-size: 12px }}
+        QLabel[role=detail] {{ color: {c.muted}; font-size: 14px }}
+        QLabel[role=line] {{ font-size: 14px }}
+        QLabel[role=headline] {{ font-size: 21px; font-weight: 600 }}
+        QLabel[role=clock], QLabel[role=vital] {{ font-size: 42px; font-weight: 600 }}
+        QLabel[role=demo] {{
+            background: {_DEMO}; color: white; font-weight: 600; padding: 0 14px; border-radius: 8px
+        }}
+        QLabel#heart_rate, QLabel#spo2 {{ color: {c.pulse} }}
+        QLabel#breathing_rate {{ color: {c.breath} }}
+        {tones}
+        QLabel[tone=alarm] {{ color: white; font-size: 16px; font-weight: 600 }}
+        QLineEdit, QPlainTextEdit {{
+            background: {c.field}; border: 1px solid {c.line}; border-radius: 5px; padding: 4px
+        }}
+        QLineEdit:focus, QPlainTextEdit:focus {{ border-color: {c.accent} }}
+        QLineEdit#subject {{ font-size: 22px; font-weight: 600 }}
+        QLineEdit#subject:read-only {{ background: transparent; border-color: transparent }}
+        QComboBox {{ min-height: 26px; padding-left: 6px }}
+        QPushButton {{
+            background: {c.field}; border: 1px solid {c.line}; border-radius: 5px; padding: 5px 9px
+        }}
+        QPushButton:hover {{ border-color: {c.muted} }}
+        QPushButton:focus {{ border-color: {c.accent}; outline: none }}
+        QPushButton:pressed {{ background: {c.line} }}
+        QPushButton:disabled {{ color: {wash(c.muted, 0.6)}; background: transparent }}
+        QPushButton#main {{
+            min-height: 46px; font-size: 17px; font-weight: 600; color: white;
+            border: 2px solid transparent; border-radius: 8px; background: {_ONWARD}
+        }}
+        QPushButton#main[tone=go] {{ background: {_GO} }}
+        QPushButton#main[tone=stop] {{ background: {_STOP} }}
+        QPushButton#main[tone=wary] {{
+            background: {wash(c.warning)}; color: {c.warning}; border-color: {c.warning}
+        }}
+        QPushButton#main:focus, QPushButton#main:hover {{ border-color: {c.text} }}
+        QPushButton#main:disabled {{ background: {c.line}; color: {c.muted} }}
+        QScrollArea, QScrollArea > QWidget > QWidget {{ background: transparent; border: none }}
+        QListWidget, QTableView {{ background: transparent; border: none; outline: none }}
+        QListWidget::item:selected, QTableView::item:selected {{
+            background: {wash(c.accent, 0.2)}; color: {c.text}
+        }}
+        QMenuBar {{ background: {c.page} }}
+    """

@@ -1,0 +1,194 @@
+"""The scrolling waveforms, with the large numbers beside them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QBoxLayout, QLabel, QWidget
+
+# isort: split
+import pyqtgraph as pg  # after PySide6, so that it does not pick another Qt
+
+from m3pd.recorder.desk.desk import Desk
+from m3pd.recorder.gui.parts import Card, column, label, row
+from m3pd.recorder.gui.theme import colours, tinted
+from m3pd.recorder.links.trace import Trace
+from m3pd.recorder.state import Health
+from m3pd.sync.arrays import Floats
+from m3pd.sync.clock import host_ns
+from m3pd.sync.layout import Device
+from m3pd.sync.records import Event, EventKind
+from m3pd.tools.pulse.breathing import breathing
+
+_PULSE_SPAN_S, _BREATH_SPAN_S = 10, 30
+_GRID_LINES = 10
+_ABOVE_PX, _BELOW_PX = 22, 18
+_GAP_S = 0.4
+_LEAST_SWING = 16  # in the sensors' counts, so that noise on a flat line stays small
+_SHRINK_PER_FRAME = 0.05
+_BREATHS_OVER_S = (12, 30)
+_NO_VALUE = "–"
+
+Events = Sequence[tuple[int, Event]]
+
+
+class Plot(pg.GraphicsView):  # type: ignore[misc]
+    """The scene is in pixels, with the present at its right edge."""
+
+    def __init__(self, name: str, trace: Trace, span_s: int) -> None:
+        super().__init__(background=None)
+        self.setObjectName(f"{name}_plot")
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setMinimumHeight(70)
+        # Nothing behind it need be drawn again for each frame.
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.curve = pg.PlotCurveItem(antialias=True, connect="finite")
+        self.curve.setSegmentedLineMode("on")  # a wide pen is ten times slower along one path
+        self.addItem(self.curve)
+        self.newest_s = -math.inf
+        """When the last sample on the curve arrived."""
+        self._name, self._trace, self._span_s = name, trace, span_s
+        self._colours = colours()
+        self._colour = ""
+        self._now_s = 0.0
+        self._low, self._high = math.inf, -math.inf
+        self._gaps: list[tuple[float, float]] = []
+        self._events: Events = ()
+
+    def draw(self, now_s: float, events: Events) -> None:
+        self._now_s, self._events, self._colours = now_s, events, colours()
+        if (colour := getattr(self._colours, self._name)) != self._colour:
+            self._colour = colour
+            self.curve.setPen(pg.mkPen(colour, width=2))
+        times_s, values = self._trace.since(now_s - self._span_s - _GAP_S)
+        known = np.isfinite(values)
+        if known.any():
+            self.newest_s = times_s[known][-1]
+            self._rescale(values[known])
+        if math.isfinite(self.newest_s):
+            edges_s = np.concatenate([[now_s - self._span_s - _GAP_S], times_s[known], [now_s]])
+            after = np.flatnonzero(np.diff(edges_s) > _GAP_S)
+            self._gaps = [(edges_s[i], edges_s[i + 1]) for i in after if i or not known.any()]
+        room_px = self.height() - _ABOVE_PX - _BELOW_PX
+        share = (self._high - values) / (self._high - self._low) if known.any() else values
+        self.curve.setData(self._x(times_s), _ABOVE_PX + room_px * share, connect="finite")
+        self.viewport().update()
+
+    def _rescale(self, values: Floats) -> None:
+        """Widen at once and narrow gently."""
+        low, high = values.min(), values.max()
+        spare = max(_LEAST_SWING - (high - low), 0) / 2
+        low, high = low - spare, high + spare
+        self._low, self._high = min(self._low, low), max(self._high, high)
+        self._low += _SHRINK_PER_FRAME * (low - self._low)
+        self._high += _SHRINK_PER_FRAME * (high - self._high)
+
+    def _x(self, times_s: Floats | float) -> Floats:
+        return np.asarray((1 + (times_s - self._now_s) / self._span_s) * self.width())
+
+    def _band(self, start_s: float, end_s: float) -> QRectF:
+        left, right = self._x(np.array([start_s, end_s])).clip(0, self.width())
+        return QRectF(left, 0, right - left, self.height() - _BELOW_PX + 2)
+
+    def drawBackground(self, painter: QPainter, _: QRectF | QRect) -> None:
+        c, width, foot = self._colours, self.width(), self.height() - _BELOW_PX + 2
+        painter.fillRect(self.rect(), QColor(c.card))
+        painter.setPen(tinted(c.line, 0.5))
+        xs = [round(line * (width - 1) / _GRID_LINES) for line in range(_GRID_LINES + 1)]
+        painter.drawLines([QLineF(x, 0, x, foot) for x in xs])
+        painter.setPen(QColor(c.muted))
+        scale = QRectF(0, foot, width, _BELOW_PX - 2)
+        painter.drawText(scale, Qt.AlignmentFlag.AlignLeft, f"{self._span_s} s ago")
+        painter.drawText(scale, Qt.AlignmentFlag.AlignRight, "now")
+        self._draw_phases(painter)
+        for gap in self._gaps:
+            self._draw_band(painter, self._band(*gap), c.fault, 0.14, "no signal", centred=True)
+        painter.setPen(QColor(c.warning))
+        for at_ns, event in self._events:
+            if event.kind is EventKind.MARKER and at_ns / 1e9 > self._now_s - self._span_s:
+                x = float(self._x(at_ns / 1e9))
+                painter.drawLine(QLineF(x, 0, x, foot))
+                painter.drawText(QPointF(x + 4, foot - 4), event.text)
+
+    def _draw_phases(self, painter: QPainter) -> None:
+        changes = [(at / 1e9, e) for at, e in self._events if e.kind in _PHASE_EDGES]
+        ends_s = [*(at_s for at_s, _ in changes[1:]), self._now_s]
+        for number, ((start_s, event), end_s) in enumerate(zip(changes, ends_s, strict=False)):
+            if event.kind is EventKind.PHASE and end_s > self._now_s - self._span_s:
+                band, opacity = self._band(start_s, end_s), (0.06, 0.15)[number % 2]
+                self._draw_band(painter, band, self._colours.accent, opacity, event.text)
+
+    def _draw_band(
+        self,
+        painter: QPainter,
+        band: QRectF,
+        colour: str,
+        opacity: float,
+        text: str,
+        *,
+        centred: bool = False,
+    ) -> None:
+        painter.fillRect(band, tinted(colour, opacity))
+        if band.width() > painter.fontMetrics().horizontalAdvance(text) + 12:
+            painter.setPen(QColor(colour))
+            place = Qt.AlignmentFlag.AlignCenter if centred else Qt.AlignmentFlag.AlignLeft
+            painter.drawText(band.adjusted(6, 2, -6, 0), place, text)
+
+
+_PHASE_EDGES = (EventKind.PHASE, EventKind.STOP)
+
+
+def _vital(caption: str, name: str) -> tuple[QLabel, QBoxLayout]:
+    number = label(_NO_VALUE, "vital", name)
+    number.setFixedWidth(104)
+    number.setAccessibleName(caption)
+    return number, column(label(caption, "caption"), number, gap_px=0)
+
+
+class Waves(QWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        rig = desk.recorder.rig
+        self._pulse = Plot("pulse", rig.trace(Device.OXIMETER), _PULSE_SPAN_S)
+        self._breath = Plot("breath", rig.trace(Device.BELT), _BREATH_SPAN_S)
+        self._heart_rate, heart_rate = _vital("Pulse, bpm", "heart_rate")
+        self._spo2, spo2 = _vital("SpO₂, %", "spo2")
+        self._breathing_rate, breathing_rate = _vital("Breaths a min", "breathing_rate")
+        self._counted_s = 0.0
+        pulse_card, self._breath_card = Card("pulse_card"), Card("breath_card")
+        pulse_card.fill(row((self._pulse, 1), column(heart_rate, spo2, None, gap_px=0), gap_px=12))
+        self._breath_card.fill(row((self._breath, 1), column(breathing_rate, None), gap_px=12))
+        self.setLayout(column((pulse_card, 5), (self._breath_card, 4)))
+
+    def scroll_on(self) -> None:
+        now_s, progress = host_ns() / 1e9, self._desk.progress
+        for plot in (self._pulse, self._breath):
+            if plot.isVisible():
+                plot.draw(now_s, progress.events if progress else ())
+
+    def draw(self) -> None:
+        state, now_s = self._desk.state, host_ns() / 1e9
+        has_pulse = state.devices[Device.OXIMETER].health is Health.OK
+        self._heart_rate.setText(str((has_pulse and state.pulse_bpm) or _NO_VALUE))
+        self._spo2.setText(str((has_pulse and state.spo2_percent) or _NO_VALUE))
+        belt = state.devices[Device.BELT].health
+        self._breath_card.setHidden(belt is Health.UNUSED)
+        if belt not in (Health.OK, Health.WARNING):
+            self._breathing_rate.setText(_NO_VALUE)
+        elif now_s - self._counted_s > 1:
+            self._counted_s = now_s
+            self._breathing_rate.setText(self._count_breaths(now_s))
+
+    def _count_breaths(self, now_s: float) -> str:
+        least_s, most_s = _BREATHS_OVER_S
+        times_s, values = self._desk.recorder.rig.trace(Device.BELT).since(now_s - 2 * most_s)
+        known = np.isfinite(values)
+        times_s, values = times_s[known], values[known]
+        if not len(times_s) or now_s - times_s[0] < least_s:
+            return _NO_VALUE
+        window = np.array([[max(times_s[0], now_s - most_s), times_s[-1]]])
+        rates = breathing(times_s, values, window).rates
+        return f"{rates.bpm[0]:.0f}" if rates.ok[0] and np.isfinite(rates.bpm[0]) else _NO_VALUE

@@ -1,0 +1,169 @@
+"""A technician who works the window by its controls' object names.
+
+It needs a QApplication and nothing of pytest, so benchmarks can use it too.
+"""
+
+import time
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit
+
+from m3pd.recorder.desk.choices import Choices
+from m3pd.recorder.desk.desk import Step
+from m3pd.recorder.gui.questions import open_question
+from m3pd.recorder.gui.window import Window
+from m3pd.recorder.state import Health
+from support.waiting import wait_until
+
+
+class Technician:
+    def __init__(self, given, *, subject=None, **options):
+        """Open a window as `open_window` would."""
+        self.window = Window(Choices(given, **options), subject)
+        self.window.show()
+        self.window.activateWindow()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.go_home()
+
+    def go_home(self):
+        if self.window:
+            self.window.close_unasked()
+            self.window.shut_down()
+            self.window.deleteLater()
+            self.window = None
+            self.let_window_run()
+
+    @staticmethod
+    def let_window_run():
+        QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def wait(self, condition, timeout_s=60):
+        return wait_until(lambda: self.let_window_run() or condition(), timeout_s)
+
+    def pause(self, seconds):
+        end_s = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() > end_s, seconds + 60)
+
+    @property
+    def desk(self):
+        return (self.window.view or self.wait(lambda: self.window.view)).desk
+
+    def control(self, name):
+        return self.window.findChild(QObject, name) or self.wait(
+            lambda: self.window.findChild(QObject, name)
+        )
+
+    def text(self, name):
+        control = self.control(name)
+        return control.toPlainText() if isinstance(control, QPlainTextEdit) else control.text()
+
+    def notices(self):
+        labels = self.window.findChildren(QLabel, "notice")
+        return "\n".join(label.text() for label in labels if label.isVisible())
+
+    def pressures(self):
+        listed = self.control("pressures")
+        return [listed.item(row).text() for row in range(listed.count())]
+
+    def worklist(self):
+        """Each row's state by its title, such as {"001 v01": "Keep"}, from the top."""
+        rows = self.control("worklist").model()
+        return {
+            rows.index(row, 0).data(): rows.index(row, 1).data()[2:]
+            for row in range(rows.rowCount())
+        }
+
+    def click(self, name):
+        control = self.control(name)
+        self.wait(lambda: control.isVisible() and control.isEnabled())
+        QTest.mouseClick(control, Qt.MouseButton.LeftButton)
+
+    def press(self, key):
+        self.window.activateWindow()
+        self.wait(self.window.isActiveWindow)
+        QTest.keyClick(self.window.focusWidget() or self.window, getattr(Qt.Key, f"Key_{key}"))
+
+    def type(self, name, text, *, enter=True):
+        """Replace what the field holds."""
+        field = self.control(name)
+        field.setFocus()
+        field.selectAll()
+        QTest.keyClick(field, Qt.Key.Key_Delete)
+        QTest.keyClicks(field, text)
+        if enter and not isinstance(field, QPlainTextEdit):
+            QTest.keyClick(field, Qt.Key.Key_Return)
+
+    def pick(self, name, text):
+        box = self.control(name)
+        box.setCurrentText(text)
+        assert box.currentText() == text
+        box.activated.emit(box.currentIndex())
+        box.textActivated.emit(text)
+
+    def menu(self, name):
+        action = self.control(name)
+        self.wait(action.isEnabled)
+        action.trigger()
+
+    def question(self):
+        return self.wait(lambda: open_question(self.window))
+
+    def answer(self, name):
+        QTest.mouseClick(self.question().findChild(QObject, name), Qt.MouseButton.LeftButton)
+
+    def select(self, title):
+        self.wait(lambda: title in self.worklist())
+        self.control("worklist").selectRow(list(self.worklist()).index(title))
+
+    def wait_for(self, step, timeout_s=60):
+        self.wait(lambda: self.desk.step is step, timeout_s)
+
+    def start(self):
+        """Start once everything is ready, and return the take's folder."""
+
+        def has_started():
+            if self.desk.step is Step.SETUP and self.text("headline").startswith("Ready"):
+                self.click("main")
+                if open_question(self.window):  # something went wrong just then
+                    self.answer("cancel")
+            return not self.desk.step.is_before_take
+
+        self.wait(has_started)
+        return self.wait(lambda: self.desk.visit.take)
+
+    def stop(self):
+        self.wait_for(Step.RECORDING)
+        self.click("main")
+        if open_question(self.window):
+            self.answer("stop_now")
+        self.wait_for(Step.DONE)
+
+    def record(self, *, age=None, pressure=None, note=None):
+        """A clinic visit with a timed protocol, up to the next subject. Returns its take."""
+        if age:
+            self.type("age", age)
+        take = self.start()
+        if note:
+            self.type("note", note)
+        self.wait_for(Step.DONE, self.desk.protocol.seconds + 60)
+        if pressure:
+            self.type("pressure", pressure)
+        self.click("main")
+        return take
+
+    def wait_until_filed(self, timeout_s=120):
+        """Until every entry is in its take, and every take is copied and checked."""
+        station = self.desk.station
+
+        def is_filed():
+            is_entered = not any(slip.take for slip in station.clerk.slips.values())
+            is_listed = all(e.health is not Health.WAITING for e in station.worklist.entries)
+            return is_entered and station.recorder.finisher.is_idle and is_listed
+
+        self.wait(is_filed, timeout_s)
