@@ -9,16 +9,18 @@ from typing import Literal
 from m3pd.sync.errors import M3pdError
 from m3pd.tools.takes.take import Take
 
+Status = Literal["done", "up_to_date", "skipped", "failed"]
+
 _CONNECT_TIMEOUT_S = 10
 
 
 class NotReady(M3pdError):
-    """The take is to be left alone for now. That is no failure."""
+    """The take has nothing to work on, or not yet. That is no failure."""
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    status: Literal["done", "up_to_date", "skipped", "failed"]
+    status: Status
     """A take that needs a retake counts as failed."""
     summary: str = ""
     errors: Sequence[str] = ()

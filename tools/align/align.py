@@ -12,8 +12,15 @@ from m3pd.sync.layout import FRAME_COLUMNS, Camera, Signal
 from m3pd.sync.rawlog import LogReader
 from m3pd.sync.take_lock import is_recording
 from m3pd.tools.align import findings
-from m3pd.tools.align.files import TakeWriter, digest, digest_all
-from m3pd.tools.align.frames import Frames, time_frames, time_sources
+from m3pd.tools.align.files import TakeWriter, digest
+from m3pd.tools.align.frames import Frames, time_frames
+from m3pd.tools.align.inputs import (
+    digest_inputs,
+    has_log,
+    label_files,
+    standing_correction,
+    time_sources,
+)
 from m3pd.tools.align.locks import writing_to
 from m3pd.tools.batch import NotReady
 from m3pd.tools.recorded.derived import Derived
@@ -27,7 +34,11 @@ FingerTrace = Callable[[dict[Camera, Floats]], Floats | None]
 
 
 def align_take(
-    take: Take, *, clock_only: bool = False, finger_trace: FingerTrace | None = None, force: bool = False
+    take: Take,
+    *,
+    clock_only: bool = False,
+    finger_trace: FingerTrace | None = None,
+    force: bool = False,
 ) -> Alignment:
     """Write the take's label files and `alignment.json` into `take.out`, unless up to date.
 
@@ -38,7 +49,7 @@ def align_take(
     refuse_if_not_ready(take)
     if not force and (stored := current_alignment(take, clock_only=clock_only)):
         return stored
-    with writing_to(take.out):
+    with writing_to(take.out.path):
         stored = None if force else current_alignment(take, clock_only=True)
         if stored and (clock_only or stored.pulse_check != "skipped"):
             return stored  # another process was doing the same
@@ -69,12 +80,8 @@ def refuse_if_not_ready(take: Take) -> None:
         raise NotReady(f"{take.folder.path} holds no recording yet.")
 
 
-def _has_log(take: Take) -> bool:
-    return bool(LogReader(take.folder).paths)
-
-
 def _derive(take: Take) -> Derived | None:
-    if _has_log(take):
+    if has_log(take):
         from m3pd.tools.recorded.derive import derive_take  # other recorders' takes need no drivers
 
         return derive_take(take.folder, take.out)
@@ -82,57 +89,26 @@ def _derive(take: Take) -> Derived | None:
     return earlier.recorded if earlier else None
 
 
-def _label_files(take: Take) -> dict[Path, Path]:
-    """Each file that a take without a raw log brings with it, by its place in `take.out`."""
-    wanted = {take.out.signal(signal): take.folder.signal(signal) for signal in Signal}
-    if take.folder.info.exists():
-        wanted |= {take.out.events: take.folder.events, take.out.pressures: take.folder.pressures}
-    return {place: found for place, path in wanted.items() if (found := names.existing(path))}
-
-
-def _has_final_frame_times(take: Take) -> bool:
-    """True of our own takes, and of one whose videos were removed after it was aligned."""
-    return take.folder.info.exists() or not (take.videos or take.camera_folder)
-
-
-def _sources(take: Take) -> dict[Camera, list[Path]]:
-    if not _has_final_frame_times(take):
-        return time_sources(take)
-    home = take.out if _has_log(take) else take.folder
-    return {c: list(filter(None, [names.existing(home.frame_times(c))])) for c in Camera}
-
-
-def digest_inputs(take: Take) -> str:
-    """Changes whenever aligning the take again could give another result."""
-    paths = [take.folder.info, *take.videos.values()]
-    if _has_log(take):
-        raw = (path for path in take.folder.raw.rglob("*") if path.is_file())
-        paths += [path for path in raw if path != take.folder.recording_lock]
-    else:
-        paths += _label_files(take).values()
-        paths += [path for sources in _sources(take).values() for path in sources]
-    folders = filter(None, [take.camera_folder, *take.unpaired])
-    return digest_all(paths, [folder.name for folder in folders])
-
-
 def _align(
     take: Take, derived: Derived | None, clock_only: bool, finger_trace: FingerTrace | None
 ) -> Alignment:
     series, unreadable = _read_signals(take)
-    sources = _sources(take)
+    inputs, sources = digest_inputs(take), time_sources(take)
     frames = time_frames(take, sources, min((s.times_s[0] for s in series.values()), default=None))
-    check = PulseCheck() if clock_only else _verify(take, frames, series, finger_trace)
+    check = standing_correction(take) or (
+        PulseCheck() if clock_only else _verify(take, frames, series, finger_trace)
+    )
     frames.times_s = {camera: times_s.round(6) for camera, times_s in frames.times_s.items()}
     labels = label_frames(frames.times_s, series, take.events(), take.phases())
 
     writer = TakeWriter(take.out)
-    if _has_log(take):
+    if has_log(take):
         made = [*map(take.out.signal, Signal), *map(take.out.frame_times, Camera)]
         writer.adopt([*made, take.out.events, take.out.pressures, take.out.frame_labels])
     else:
-        _write_frame_times(take, frames, writer)
+        _write_frame_times(take, frames, sources, writer)
         if take.out != take.folder:
-            for place, path in _label_files(take).items():
+            for place, path in label_files(take).items():
                 if path.is_file() and not any(str(path) in error for error in unreadable):
                     writer.write(place, path.read_bytes())
     if frames.times_s:
@@ -151,7 +127,7 @@ def _align(
         warnings=findings.warnings(take, frames, series, labels, derived),
         errors=list(dict.fromkeys(errors)),
         recorded=derived,
-        inputs=digest_inputs(take),
+        inputs=inputs,
         written=writer.written,
     )
     write_text(take.out.alignment, alignment.model_dump_json(indent=2) + "\n")
@@ -196,11 +172,14 @@ def _verify(
     return check
 
 
-def _write_frame_times(take: Take, frames: Frames, writer: TakeWriter) -> None:
+def _write_frame_times(
+    take: Take, frames: Frames, sources: dict[Camera, list[Path]], writer: TakeWriter
+) -> None:
     header = ",".join(FRAME_COLUMNS)
     for camera, times_s in frames.times_s.items():
         path = take.out.frame_times(camera)
-        if writer.is_foreign(path) and _already_lists(path, header, times_s):
+        is_theirs = path in sources[camera] and writer.is_foreign(path)
+        if is_theirs and _already_lists(path, header, times_s):
             continue
         rows = "".join(f"{frame},{time_s:.6f}\n" for frame, time_s in enumerate(times_s.tolist()))
         writer.write(path, f"{header}\n{rows}".encode())

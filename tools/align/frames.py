@@ -8,7 +8,7 @@ import numpy as np
 from m3pd.sync.arrays import Floats
 from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import Camera
-from m3pd.tools.align.files import ORIGINAL_PREFIX, foreign_version
+from m3pd.tools.align.files import ORIGINAL_PREFIX
 from m3pd.tools.align.matching import Match, match_rows
 from m3pd.tools.takes import names
 from m3pd.tools.takes.alignment import CameraFrames
@@ -37,18 +37,6 @@ class _Timing:
     is_phone_clock: bool
     """From the phone's own per-frame file, whose clocks both cameras share."""
     report: CameraFrames
-
-
-def time_sources(take: Take) -> dict[Camera, list[Path]]:
-    """The files of another recorder that can time each camera's frames, the best first."""
-    metas = names.meta_files_in(take.camera_folder) if take.camera_folder else {}
-    sources = {}
-    for camera in Camera:
-        listed = foreign_version(take.folder, take.folder.frame_times(camera))
-        sources[camera] = list(filter(None, [listed, metas.get(camera)]))
-    if not take.camera_folder and Camera.BACK in take.videos:  # one loop saved both views
-        sources[Camera.BACK] = sources[Camera.BACK] or sources[Camera.FRONT]
-    return sources
 
 
 def time_frames(

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from filelock import FileLock
 
 from m3pd.sync.errors import M3pdError
-from m3pd.sync.layout import TakeFolder
 
 
 @contextmanager
-def writing_to(take: TakeFolder) -> Iterator[None]:
-    """Wait until no other process is writing this take's derived files."""
-    lock = FileLock(take.path / ".align.lock")
+def writing_to(folder: Path) -> Iterator[None]:
+    """Wait until no other process of ours is writing in `folder`."""
+    lock = FileLock(folder / ".m3pd.lock")
     try:
-        take.path.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except OSError as error:
         raise M3pdError(
-            f"Cannot write in {take.path}: {error.strerror or error}. "
+            f"Cannot write in {folder}: {error.strerror or error}. "
             "Make it writable, or give --out a folder that is."
         ) from error
     try:

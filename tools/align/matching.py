@@ -16,7 +16,7 @@ from m3pd.tools.takes.frame_rows import FrameRows
 from m3pd.tools.takes.timestamps import strictly_increasing
 
 _WIDEST_SEARCH_FRAMES = 150
-_SPARE_SEARCH_FRAMES = 12
+_SPARE_SEARCH_FRAMES = 45
 _DRIFT_BLOCK_FRAMES = 300
 
 
@@ -32,12 +32,12 @@ def match_rows(video_s: Floats, rows: FrameRows) -> Match:
     """`video_s` are the frames' times on the video's own clock."""
     video_s = video_s - video_s[0]
     n_frames, n_rows = len(video_s), len(rows.times_s)
-    by_timing = None
-    if min(n_frames, n_rows) > 2 and not _is_constant_rate(video_s):
-        by_timing = _by_timing(video_s, rows.times_s)
-    if n_rows == n_frames and (by_timing is None or _names_every_frame(rows)):
-        return Match(rows.times_s, n_frames, 0.0)
-    return by_timing or _by_count(video_s, rows)
+    as_listed = Match(rows.times_s, n_frames, 0.0) if n_rows == n_frames else None
+    if as_listed and _names_every_frame(rows):
+        return as_listed
+    has_pattern = min(n_frames, n_rows) > 2 and not _is_constant_rate(video_s)
+    by_timing = _by_timing(video_s, rows.times_s) if has_pattern else None
+    return by_timing or as_listed or _by_count(video_s, rows)
 
 
 def _names_every_frame(rows: FrameRows) -> bool:

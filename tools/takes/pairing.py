@@ -42,7 +42,9 @@ def pair_by_time(
     camera_spans = _spans(cameras if takes else [], _camera_span)
     # One clock may be in another time zone. Each round explains as many of the rest as it can.
     paired: dict[Path, Path] = {}
-    while best := max((_pair(take_spans, camera_spans, s) for s in _ZONES_S), key=len):
+    zones_s = _ZONES_S
+    while best := max((_pair(take_spans, camera_spans, s) for s in zones_s), key=len):
+        zones_s = [s for s in _ZONES_S if s % 3600 == 0]  # leftovers meet at the others by chance
         paired |= best
         for take, camera in best.items():
             del take_spans[take], camera_spans[camera]

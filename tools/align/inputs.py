@@ -1,0 +1,64 @@
+"""Which of a take's files aligning works from."""
+
+from pathlib import Path
+
+from m3pd.sync.layout import Camera, Signal
+from m3pd.sync.rawlog import LogReader
+from m3pd.tools.align.files import digest_all, foreign_version, original_of
+from m3pd.tools.takes import names
+from m3pd.tools.takes.alignment import PulseCheck, read_alignment
+from m3pd.tools.takes.take import Take
+
+
+def has_log(take: Take) -> bool:
+    return bool(LogReader(take.folder).paths)
+
+
+def label_files(take: Take) -> dict[Path, Path]:
+    """Each file that a take without a raw log brings with it, by its place in `take.out`."""
+    wanted = {take.out.signal(signal): take.folder.signal(signal) for signal in Signal}
+    if take.folder.info.exists():
+        wanted |= {take.out.events: take.folder.events, take.out.pressures: take.folder.pressures}
+    return {place: found for place, path in wanted.items() if (found := names.existing(path))}
+
+
+def standing_correction(take: Take) -> PulseCheck | None:
+    """An earlier correction whose fingertip video has since been removed. It is not undone."""
+    earlier = read_alignment(take.folder)
+    if earlier is None or earlier.pulse_check != "corrected" or Camera.BACK in take.videos:
+        return None
+    return PulseCheck.model_validate(earlier.model_dump())
+
+
+def time_sources(take: Take) -> dict[Camera, list[Path]]:
+    """The files that can time each camera's frames, the best first."""
+    home = take.out if has_log(take) else take.folder
+    listed = {camera: names.existing(home.frame_times(camera)) for camera in Camera}
+    if take.folder.info.exists() or standing_correction(take):
+        return {camera: [path] if path else [] for camera, path in listed.items()}
+    foreign = {camera: foreign_version(home, home.frame_times(camera)) for camera in Camera}
+    front_is_original = foreign[Camera.FRONT] == original_of(home.frame_times(Camera.FRONT))
+    if front_is_original and foreign[Camera.BACK] == listed[Camera.BACK]:
+        foreign[Camera.BACK] = None  # ours and corrected, though alignment.json no longer says so
+    metas = names.meta_files_in(take.camera_folder) if take.camera_folder else {}
+    videos = take.videos
+    sources = {c: list(filter(None, [foreign[c], metas.get(c)])) for c in Camera}
+    if not take.camera_folder and Camera.BACK in videos:  # one loop saved both views
+        sources[Camera.BACK] = sources[Camera.BACK] or sources[Camera.FRONT]
+    for camera, path in listed.items():
+        if path and not sources[camera] and camera not in videos:  # all that is left of it
+            sources[camera] = [path]
+    return sources
+
+
+def digest_inputs(take: Take) -> str:
+    """Changes whenever aligning the take again could give another result."""
+    paths = [take.folder.info, *take.videos.values()]
+    if has_log(take):
+        raw = (path for path in take.folder.raw.rglob("*") if path.is_file())
+        paths += [path for path in raw if path != take.folder.recording_lock]
+    else:
+        paths += label_files(take).values()
+        paths += [path for sources in time_sources(take).values() for path in sources]
+    folders = filter(None, [take.camera_folder, *take.unpaired])
+    return digest_all(paths, [folder.name for folder in folders])

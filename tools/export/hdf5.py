@@ -1,0 +1,177 @@
+"""A take as one HDF5 file of clips, and reading it back."""
+
+import json
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.files import replacing
+from m3pd.sync.layout import FORMAT_VERSION, PRESSURE_COLUMNS, Camera, Signal
+from m3pd.sync.records import EventKind
+from m3pd.sync.table_reader import read_numbers
+from m3pd.tools.align.align import refuse_if_not_ready
+from m3pd.tools.batch import NotReady, Outcome, Status
+from m3pd.tools.cameras.clips import Clip, ClipSpec
+from m3pd.tools.cameras.scan import take_clips
+from m3pd.tools.export.source import aligned, export_digest
+from m3pd.tools.face.model_files import FaceModel, face_model
+from m3pd.tools.takes.alignment import Alignment
+from m3pd.tools.takes.frame_labels import FrameLabels, nearest
+from m3pd.tools.takes.take import Take
+
+SUFFIX = ".h5"
+SPEC = ClipSpec(frames=160, face_side=128, finger_side=128, fps=None)
+
+_UNITS = {
+    "face": "RGB, 0 to 255, upright",
+    "finger": "RGB, 0 to 255, upright",
+    "face_found": "true where face is a crop, false where it is the whole frame",
+    "time": "Unix seconds",
+    "frame": "decoded frames of the front video, from 0",
+    "back_frame": "decoded frames of the back video, from 0",
+    "bvp": "oximeter units; NaN where missing",
+    "hr": "beats per minute; NaN where missing",
+    "rr": "belt units (a waveform, not a rate); NaN where missing",
+    "spo2": "percent; NaN where missing",
+    "phase": "the name of the protocol's phase",
+    "valid": "true where bvp is known",
+}
+
+
+def export_hdf5(take: Take, out: Path, *, crop_faces: bool, notes: bool, force: bool) -> Outcome:
+    refuse_if_not_ready(take)
+    path = take.out.path.with_name(take.name + SUFFIX)
+    digest = export_digest(take, SPEC, crop_faces, notes)
+    if not force and (n_clips := _clips_if_current(path, digest)):
+        return _outcome("up_to_date", path, n_clips, crop_faces)
+    with aligned(take, out) as (take, alignment), replacing(path) as scratch:
+        model = face_model() if crop_faces else None
+        with h5py.File(scratch, "w") as file:
+            n_clips = 0
+            for arrays in _clips(take, model):
+                _append(file, arrays, n_clips)
+                n_clips += 1
+            if not n_clips:
+                raise NotReady(f"It has no {SPEC.frames} frames in a row with a reference pulse.")
+            _describe(file, take, alignment, notes)
+            file.attrs.update(face_crop="box x1.5" if model else "none", inputs=digest)
+    return _outcome("done", path, n_clips, crop_faces)
+
+
+def _outcome(status: Status, path: Path, n_clips: int, crop_faces: bool) -> Outcome:
+    uncropped = "Faces are not cropped, for lack of the face model. Run m3pd-doctor while online."
+    return Outcome(
+        status,
+        f"{n_clips} clips in {path}",
+        warnings=() if crop_faces else (uncropped,),
+        details={"file": str(path), "clips": n_clips},
+    )
+
+
+def _clips_if_current(path: Path, digest: str) -> int:
+    try:
+        with h5py.File(path, "r") as file:
+            return len(file["time"]) if file.attrs["inputs"] == digest else 0
+    except (OSError, KeyError):
+        return 0
+
+
+def _clips(take: Take, model: FaceModel | None) -> Iterator[dict[str, NDArray[Any]]]:
+    """Those that have every view of the take, and a reference for some frame."""
+    labels, cameras = take.labels_by_frame(), take.videos.keys()
+    if not cameras or not labels.valid.any():
+        return
+    for clip in take_clips(take, SPEC, model):
+        if (
+            clip.frame_numbers.keys() == cameras
+            and (arrays := _arrays(clip, labels))["valid"].any()
+        ):
+            yield arrays
+
+
+def _arrays(clip: Clip, labels: FrameLabels) -> dict[str, NDArray[Any]]:
+    rows = nearest(labels.times_s, clip.times_s)
+    arrays: dict[str, NDArray[Any]] = {
+        "time": clip.times_s,
+        **{signal.value: labels.values[signal][rows].astype(np.float32) for signal in Signal},
+        "phase": labels.phases[rows].astype(h5py.string_dtype()),
+        "valid": np.isfinite(labels.values[Signal.BVP][rows]),
+    }
+    for view, column, camera, pictures in (
+        ("face", "frame", Camera.FRONT, clip.face),
+        ("finger", "back_frame", Camera.BACK, clip.finger),
+    ):
+        if pictures is not None:
+            arrays[view] = np.rint(pictures).clip(0, 255).astype(np.uint8)
+            arrays[column] = clip.frame_numbers[camera].astype(np.int32)
+    if clip.face is not None:
+        arrays["face_found"] = clip.face_found
+    return arrays
+
+
+def _append(file: h5py.File, arrays: dict[str, NDArray[Any]], number: int) -> None:
+    for name, array in arrays.items():
+        if name not in file:  # a chunk is one clip, so a random read costs only that clip
+            shape = array.shape
+            dataset = file.create_dataset(
+                name, (0, *shape), array.dtype, maxshape=(None, *shape), chunks=(1, *shape)
+            )
+            dataset.attrs["units"] = _UNITS[name]
+        file[name].resize(number + 1, axis=0)
+        file[name][number] = array
+
+
+def _describe(file: h5py.File, take: Take, alignment: Alignment, notes: bool) -> None:
+    info = take.info
+    file.attrs.update(
+        format_version=FORMAT_VERSION,
+        software=f"m3pd {version('m3pd')}",
+        subject=take.subject,
+        take=take.name,
+        simulated=bool(info and info.simulated),
+        protocol=info.protocol.name if info else "",
+    )
+    group = file.create_group("about")
+    group["alignment"] = alignment.model_dump_json(exclude={"warnings", "written", "recorded"})
+    group["activities"] = json.dumps({phase.name: phase.activity for phase in take.phases()})
+    if info and take.out.pressures.exists():
+        columns = PRESSURE_COLUMNS[:-1]  # the numbers
+        readings = read_numbers(take.out.pressures).values[:, : len(columns)]
+        group["blood_pressure"] = readings.reshape(-1, len(columns))
+        group["blood_pressure"].attrs.update(columns=columns, units=("s", "mmHg", "mmHg", "bpm"))
+    if notes:
+        typed = [e for e in take.events() if e.kind in (EventKind.NOTE, EventKind.MARKER)]
+        group["notes"] = json.dumps([{"time": e.start_s, "text": e.text} for e in typed])
+
+
+class ClipFile:
+    """An exported take as a sequence of clips, such as a PyTorch `DataLoader` takes.
+
+    It keeps no file open, so it can be handed to worker processes.
+    """
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        try:
+            with h5py.File(self.path, "r") as file:
+                self.attributes: dict[str, Any] = dict(file.attrs)
+                self._length = len(file["time"])
+        except (OSError, KeyError) as error:
+            raise M3pdError(
+                f"{path} is not a take that m3pd-export wrote. Export it again."
+            ) from error
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, number: int) -> dict[str, NDArray[Any]]:
+        """Each dataset's part for that clip, by name."""
+        with h5py.File(self.path, "r") as file:
+            clip = {name: file[name][number] for name in _UNITS if name in file}
+            return clip | {"phase": file["phase"].asstr()[number]}

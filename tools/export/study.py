@@ -1,0 +1,59 @@
+"""`m3pd-export`."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from m3pd.tools.align.locks import writing_to
+from m3pd.tools.batch import NotReady, Outcome, Work, run_batch
+from m3pd.tools.takes.find import find_takes
+from m3pd.tools.takes.take import Take
+
+
+def export_study(
+    paths: Iterable[Path | str] | Path | str,
+    out: Path | str,
+    format: Literal["hdf5", "ubfc"],
+    *,
+    include_simulated: bool = False,
+    include_notes: bool = False,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> list[tuple[Take, Outcome]]:
+    """Export every take at or below `paths` into `out`. The takes' own folders are only read."""
+    out = Path(out).resolve()
+    takes = find_takes(paths, out)
+
+    def run(work: Work) -> list[tuple[Take, Outcome]]:
+        chosen = work if include_simulated else partial(_unless_simulated, work)
+        return run_batch(takes, chosen, "Exporting", jobs=jobs, scheduler=scheduler)
+
+    with writing_to(out):
+        if format == "ubfc":
+            from m3pd.tools.export.ubfc import publish_ubfc, stage_ubfc
+
+            return publish_ubfc(run(partial(stage_ubfc, out=out, force=force)), out)
+        from m3pd.tools.export.hdf5 import export_hdf5
+
+        crop_faces = _has_face_model()
+        return run(
+            partial(export_hdf5, out=out, crop_faces=crop_faces, notes=include_notes, force=force)
+        )
+
+
+def _unless_simulated(work: Work, take: Take) -> Outcome:
+    if (info := take.info) and info.simulated:
+        raise NotReady("It is simulated. Give --include-simulated to export it.")
+    return work(take)
+
+
+def _has_face_model() -> bool:
+    from m3pd.tools.face.model_files import FaceModelUnavailable, face_model
+
+    try:
+        face_model()
+    except FaceModelUnavailable:
+        return False
+    return True
