@@ -1,0 +1,37 @@
+"""The whole way: the recorder drives the app's Java, and its files become a take's videos."""
+
+import av
+import numpy as np
+import pytest
+
+from m3pd.recorder import finish_steps
+from m3pd.recorder.recorder import Recorder
+from m3pd.recorder.state import Stage
+from m3pd.sync.layout import Camera, CameraFolder, Device
+from m3pd.sync.take_info import read_take_info
+from support.recording import column, events, protocol_of, settings_with
+from support.waiting import wait_until
+
+
+def test_what_the_java_writes_becomes_timed_videos(jvm, tmp_path, monkeypatch):
+    monkeypatch.setattr(finish_steps, "check", lambda take: None)
+    settings = settings_with(tmp_path / "study", phone=jvm.serial, adb_port=jvm.adb_port)
+    with Recorder(settings, protocol_of(Device.PHONE)) as recorder:
+        recorder.finisher.start(beside_recording=False)
+        recorder.connect()
+        wait_until(lambda: recorder.rig.phone.is_connected)
+        take = recorder.start("001")
+        wait_until(lambda: recorder.state.take.stage is Stage.RECORDING)
+        wait_until(lambda: recorder.rig.phone.is_recording)
+        recorder.stop()
+        wait_until(lambda: take.phone_files.exists() and not any(jvm.storage.iterdir()))
+        wait_until(lambda: recorder.finisher.is_idle)
+
+    videos = CameraFolder(take.path.parent / read_take_info(take).camera_folder)
+    (stop,) = events(take, "stop")
+    for camera in Camera:
+        times_s = column(take.frame_times(camera), "timestamp")
+        with av.open(videos.video(camera)) as video:
+            assert sum(1 for _ in video.decode(video=0)) == len(times_s)
+        assert np.diff(times_s) == pytest.approx(1 / 30, abs=1e-3)
+        assert times_s[-1] == pytest.approx(float(stop["timestamp"]), abs=30)  # not hours off
