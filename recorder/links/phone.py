@@ -31,7 +31,7 @@ from m3pd.sync.layout import Camera, Device
 from m3pd.sync.records import PhoneRecording
 
 SETTING_UP = "Setting up"
-START_NS = 6_000_000_000
+START_NS = 10_000_000_000  # to open both cameras and lock their exposure
 _HEARTBEAT_S = 0.3
 _SILENT_NS = 1_500_000_000
 _PROBE_EVERY_NS = 2_000_000_000
