@@ -8,6 +8,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -31,7 +32,7 @@ _SAMPLE_CHARACTERS = 1 << 16
 _SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[.,]?(e[-+]?\d+)?", re.IGNORECASE)
 _COULD_BE_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_DECORATION = str.maketrans("−", "-", " \t\u00a0\u2009\u202f'’%")
+_DECORATION = str.maketrans("−", "-", " \t'’%")
 _MISSING = {"", "-", "--", "na", "n/a", "#n/a", "nan", "none", "null"}
 
 
@@ -86,7 +87,8 @@ def _named(path: Path, line: int, header: list[str], cells: list[str]) -> Row:
 
 def read_numbers(path: Path) -> NumberTable:
     """A table of numbers, with or without a header. An ISO time with a zone gives Unix seconds."""
-    text = _read_text(path, errors="replace")  # digits read the same in every code page
+    # Digits read the same in every code page. NFKC makes full-width ones and odd spaces plain.
+    text = unicodedata.normalize("NFKC", _read_text(path, errors="replace"))
     sample = text[:_SAMPLE_CHARACTERS]
     separator = next((mark for mark in _SEPARATORS if _splits(path, sample, mark)), ",")
     rows = list(islice(_split(path, sample, separator), _SAMPLE_ROWS))

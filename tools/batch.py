@@ -63,6 +63,10 @@ def _with_progress_bar(finished: _Finished, title: str, total: int) -> _Finished
 
 def _attempt(take: Take, work: Work) -> tuple[Take, Outcome]:
     try:
+        if not take.folder.path.is_dir():
+            raise M3pdError(
+                f"{take.folder.path} is gone. On a cluster, every worker must see it at that path."
+            )
         return take, work(take)
     except NotReady as reason:
         return take, Outcome("skipped", str(reason))
@@ -79,17 +83,21 @@ def _attempt(take: Take, work: Work) -> tuple[Take, Outcome]:
 def _in_processes(takes: Sequence[Take], work: Work, jobs: int | None) -> _Finished:
     from joblib import cpu_count
 
+    return _despite(BrokenExecutor, takes, work, max(min(jobs or cpu_count(), len(takes)), 2))
+
+
+def _despite(death: type[Exception], takes: Sequence[Take], work: Work, n_jobs: int) -> _Finished:
+    """A worker that dies ends the whole run, so the rest then go one by one to find the culprit."""
     waiting = dict.fromkeys(takes)
-    n_jobs = max(min(jobs or cpu_count(), len(takes)), 2)
     try:
         for take, outcome in _parallel(takes, work, n_jobs):
             del waiting[take]
             yield take, outcome
-    except BrokenExecutor:  # a worker died and took the pool with it; find out which take did it
+    except death:
         for take in waiting:
             try:
                 yield from _parallel([take], work, n_jobs)
-            except BrokenExecutor:
+            except death:
                 message = (
                     f"The process working on {take.folder.path} died, from a damaged video or "
                     "for lack of memory. Try that take alone."
@@ -108,7 +116,7 @@ def _on_cluster(takes: Sequence[Take], work: Work, scheduler: str) -> _Finished:
     from joblib import parallel_config
 
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise M3pdError(
             "--scheduler needs Dask. Install m3pd with its extra: m3pd[cluster]."
@@ -123,4 +131,4 @@ def _on_cluster(takes: Sequence[Take], work: Work, scheduler: str) -> _Finished:
         if not client.nthreads():  # type: ignore[no-untyped-call]
             raise M3pdError(f"The Dask scheduler at {scheduler} has no workers. Start some.")
         with parallel_config(backend="dask"):
-            yield from _parallel(takes, work, n_jobs=-1)
+            yield from _despite(KilledWorker, takes, work, n_jobs=-1)

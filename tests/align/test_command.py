@@ -101,7 +101,10 @@ def test_several_runs_at_once_keep_one_original(tmp_path):
 
 
 def test_our_own_take_waits_for_its_recorder_and_marks_a_finger_out(tmp_path):
-    packets = [raw_takes.v7_packet(n % 100, finger_out=60 <= n < 90) for n in range(180)]
+    packets = [
+        raw_takes.v7_packet(n % 100, 127 if n < 60 else 72, finger_out=60 <= n < 90)
+        for n in range(180)
+    ]
     folder = raw_takes.write_raw_take(
         tmp_path,
         raw_takes.stream(WIRES["cms50e-v7"], np.arange(180) / 60, packets),

@@ -138,6 +138,17 @@ def test_no_label_is_made_up_in_a_gap_or_past_the_end(tmp_path):
     assert [gap.source for gap in alignment.gaps] == ["oximeter"]
 
 
+def test_meta_files_that_cannot_be_read_are_done_without(tmp_path):
+    foreign.write_paper_take(tmp_path)
+    for path in tmp_path.rglob("*.txt"):
+        write_lines(path, ["camera: 0", "size: 1280x720", "fps: 30"])
+    write_lines(tmp_path / "hr.csv", ["a stray file above the takes"])
+    take, alignment = aligned(tmp_path)
+    assert not alignment.errors
+    assert "taken to start together" in alignment.warnings[-1]
+    assert_times(take, Camera.BACK, frame_times_s(60))
+
+
 def test_a_wrong_time_zone_is_named(tmp_path):
     write_labels(foreign.write_paper_take(tmp_path), start_s=START_S - 8 * 3600 + 4)
     _, alignment = aligned(tmp_path)

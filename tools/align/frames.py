@@ -44,8 +44,9 @@ def time_frames(
 ) -> Frames:
     """A camera whose files are unusable is left out, with an error; the other is still timed."""
     frames, videos = Frames(), take.videos
-    timings = {c: _timings(take, videos.get(c), sources[c], frames) for c in Camera}
+    timings: dict[Camera, list[_Timing]] = {}
     for camera in Camera:
+        timings[camera] = _timings(take, videos.get(camera), sources[camera], frames)
         if not timings[camera]:
             continue
         best = timings[camera][0]
@@ -91,12 +92,13 @@ def _timings(take: Take, video: Path | None, sources: list[Path], frames: Frames
         timings.append(
             _Timing(match.times_s, rows.is_unix, path.parent == take.camera_folder, report)
         )
-    (frames.warnings if timings else frames.errors).extend(unusable)
-    if video and video_s is not None and not sources:
+    # The video's own clock is the last resort, and hides a bad file only beside a timed front.
+    if video and video_s is not None and not timings and (not sources or frames.times_s):
         n = len(video_s)
         report = CameraFrames(frames=n, video=video.name, timed_by=video.name, rows=n)
         timings.append(_Timing(strictly_increasing(video_s), False, False, report))
-    return timings
+    (frames.warnings if timings else frames.errors).extend(unusable)
+    return sorted(timings, key=lambda timing: not timing.is_unix)
 
 
 def _report(video: Path | None, rows: FrameRows, match: Match) -> CameraFrames:

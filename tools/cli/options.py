@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from m3pd.tools.batch import Outcome
     from m3pd.tools.takes.take import Take
 
+    Results = Sequence[tuple[Take, Outcome]]
+
 Paths = Annotated[
-    list[Path], typer.Argument(metavar="PATH...", help="Folders of takes, subjects or studies.")
+    list[Path], typer.Argument(metavar="PATH", help="Folders of takes, subjects or studies.")
 ]
 Out = Annotated[
     Path | None,
@@ -43,22 +45,35 @@ Scheduler = Annotated[
 ]
 
 
-def report_and_exit(results: "Sequence[tuple[Take, Outcome]]", as_json: bool) -> NoReturn:
-    counts = Counter(outcome.status for _, outcome in results)
+def report_and_exit(results: "Results", as_json: bool) -> NoReturn:
     if as_json:
-        print(json.dumps({"takes": [_as_json(*result) for result in results]}, indent=2))
+        print_json(results)
     else:
-        for take, outcome in results:
-            status = "" if outcome.status == "done" else _in_words(outcome.status)
-            print(f"{take}: {'; '.join(filter(None, [status, outcome.summary]))}", flush=True)
-            for warning in outcome.warnings:
-                print(f"  warning: {warning}", flush=True)
-            for error in outcome.errors:
-                print(f"  error: {error}", file=sys.stderr)
-        if len(results) > 1:
-            tally = ", ".join(f"{n} {_in_words(status)}" for status, n in sorted(counts.items()))
-            print(f"{len(results)} takes: {tally}.")
-    raise typer.Exit(SOME_TAKE_FAILED if counts["failed"] else DONE)
+        print_outcomes(results)
+    exit_with_status(results)
+
+
+def print_json(results: "Results", **more: object) -> None:
+    print(json.dumps({"takes": [_as_json(*result) for result in results], **more}, indent=2))
+
+
+def print_outcomes(results: "Results") -> None:
+    for take, outcome in results:
+        status = "" if outcome.status == "done" else f" ({_in_words(outcome.status)})"
+        print(f"{take}{status}: {outcome.summary}".rstrip(), flush=True)
+        for warning in outcome.warnings:
+            print(f"  warning: {warning}", flush=True)
+        for error in outcome.errors:
+            print(f"  error: {error}", file=sys.stderr)
+    if len(results) > 1:
+        counts = Counter(outcome.status for _, outcome in results)
+        tally = ", ".join(f"{n} {_in_words(status)}" for status, n in sorted(counts.items()))
+        print(f"{len(results)} takes: {tally}.")
+
+
+def exit_with_status(results: "Results") -> NoReturn:
+    failed = any(outcome.status == "failed" for _, outcome in results)
+    raise typer.Exit(SOME_TAKE_FAILED if failed else DONE)
 
 
 def _in_words(status: str) -> str:

@@ -68,7 +68,7 @@ def _outcome(status: Status, path: Path, n_clips: int, crop_faces: bool) -> Outc
     uncropped = "Faces are not cropped, for lack of the face model. Run m3pd-doctor while online."
     return Outcome(
         status,
-        f"{n_clips} clips in {path}",
+        f"{n_clips} clip{'s' * (n_clips > 1)} in {path}",
         warnings=() if crop_faces else (uncropped,),
         details={"file": str(path), "clips": n_clips},
     )

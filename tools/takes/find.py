@@ -69,17 +69,16 @@ def _walk(folder: Path, depth: int, out: Path | None) -> Iterator[tuple[Path, bo
         yield folder, bool(TAKE_NAME.fullmatch(folder.name))
         return
     below = [path for path in inside if os.path.isdir(path)]  # noqa: PTH112  never raises
-    holds_takes = any(TAKE_NAME.fullmatch(path.name) for path in below)
     has_labels = any(path.name.lower() in _TAKE_FILES for path in inside)
     only_raw = all(path == TakeFolder(folder).raw for path in below)
-    is_take = not holds_takes and (
-        has_labels or (bool(TAKE_NAME.fullmatch(folder.name)) and only_raw)
-    )
+    is_take = has_labels or (only_raw and bool(TAKE_NAME.fullmatch(folder.name)))
+    # A take inside a take is a backup. A label file above takes is a stray one.
+    for path in below if depth and not (is_take and TAKE_NAME.fullmatch(folder.name)) else ():
+        if not names.is_camera_folder(path) and not (out and path.resolve() == out):
+            for inner, inner_is_take in _walk(path, depth - 1, out):
+                is_take &= not inner_is_take
+                yield inner, inner_is_take
     yield folder, is_take
-    if depth and not is_take:
-        for path in below:
-            if not names.is_camera_folder(path) and not (out and path.resolve() == out):
-                yield from _walk(path, depth - 1, out)
 
 
 def _mirror(roots: dict[Path, Path], out: Path) -> dict[Path, Path]:

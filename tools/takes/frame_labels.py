@@ -17,7 +17,8 @@ from m3pd.tools.takes.series import Series, within
 
 _FURTHEST_PARTNER_PERIODS = 0.75
 _ROWS_AT_ONCE = 8192
-_HOLES = (EventKind.GAP, EventKind.INVALID)
+# A gap's times are those of the samples around it; an invalid span's, of its own first and last.
+_INSETS_S: dict[str, float] = {EventKind.GAP: 1e-5, EventKind.INVALID: -1e-5}
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,24 +76,34 @@ def label_frames(
 ) -> FrameLabels:
     times_s = next((frame_times_s[c] for c in Camera if c in frame_times_s), np.zeros(0))
     frames = {camera: _partners(times_s, frame_times_s.get(camera)) for camera in Camera}
-    values = {
-        signal: series[signal].at(times_s) if signal in series else np.full(len(times_s), np.nan)
-        for signal in Signal
-    }
-    for signal in Signal:
+    values = {signal: np.full(len(times_s), np.nan) for signal in Signal}
+    for signal, samples in series.items():
         device = Device.BELT if signal is Signal.RR else Device.OXIMETER
-        holes_s = [
-            (e.start_s, e.end_s)
-            for e in events
-            if e.kind in _HOLES and e.source == device and e.end_s
-        ]
-        if device is Device.OXIMETER and Signal.BVP in series:  # too short to show at 1 Hz
-            holes_s += series[Signal.BVP].gaps().tolist()
-        values[signal][within(times_s, np.array(holes_s).reshape(-1, 2))] = np.nan
+        holes_s = _holes_s(samples, [event for event in events if event.source == device])
+        if device is Device.OXIMETER and Signal.BVP in series:  # they may not show at 1 Hz
+            holes_s = np.concatenate([holes_s, series[Signal.BVP].gaps()])
+        values[signal] = np.where(within(times_s, holes_s), np.nan, samples.at(times_s))
     names = np.full(len(times_s), "", dtype=object)
     for phase in phases:
         names[(times_s >= phase.start_s) & (times_s < phase.end_s)] = phase.name
     return FrameLabels(times_s, frames, values, names)
+
+
+def _holes_s(samples: Series, events: list[TakeEvent]) -> Floats:
+    """The steps between two samples in which the recorder saw something missing, however short.
+
+    An event that has samples inside it is about another of the device's signals.
+    """
+    spans_s = [
+        (e.start_s + _INSETS_S[e.kind], e.end_s - _INSETS_S[e.kind])
+        for e in events
+        if e.kind in _INSETS_S and e.end_s
+    ]
+    starts_s, ends_s = np.array(spans_s).reshape(-1, 2).T
+    padded_s = np.concatenate([[-np.inf], samples.times_s, [np.inf]])
+    before = np.searchsorted(padded_s, starts_s) - 1
+    holes_s = np.column_stack([padded_s[before], padded_s[before + 1]])
+    return holes_s[holes_s[:, 1] > ends_s]
 
 
 def nearest(sorted_s: Floats, times_s: Floats) -> Ints:

@@ -107,7 +107,7 @@ def _clocks(
             unix.append(np.where(timestamps.is_unix(times_s), times_s, np.nan))
         elif unit_s and not re.search("size|byte|offset", header[column]):
             steady.append(numbers * unit_s)
-    if rounded and not unix:
+    if rounded and not unix and not steady:
         raise rounded
     # Of the camera's clocks, one that reads 0 at the first frame may be only frame / rate.
     steady.sort(key=lambda times_s: np.nanmin(times_s) == 0)

@@ -22,7 +22,7 @@ _OTHER_NAMES = {
     Signal.BVP: {"ppg", "pleth", "wave", "waveform"},
     Signal.HR: {"heart", "pulse", "pr", "bpm"},
     Signal.RR: {"resp", "respiration", "breath"},
-    Signal.SPO2: {"spo₂", "oxygen"},
+    Signal.SPO2: {"oxygen", "saturation"},
 }
 
 

@@ -67,10 +67,13 @@ class Take:
         )
         return derived | stored
 
+    def _label_file(self, path: Path) -> Path | None:
+        derived = self.out.path / path.name
+        return derived if self.folder.raw.exists() and derived.exists() else names.existing(path)
+
     def signal(self, signal: Signal) -> Series | None:
         """None without a valid sample."""
-        homes = (self.out, self.folder) if self.folder.info.exists() else (self.folder,)
-        path = next(filter(None, (names.existing(home.signal(signal)) for home in homes)), None)
+        path = self._label_file(self.folder.signal(signal))
         return read_series(path, signal) if path else None
 
     def frame_times_s(self, camera: Camera) -> Floats | None:
@@ -81,8 +84,8 @@ class Take:
     def events(self) -> list[TakeEvent]:
         if not self.folder.info.exists():  # another recorder's events.csv has columns of its own
             return []
-        path = self.out.events if self.out.events.exists() else self.folder.events
-        return read_events(path) if path.exists() else []
+        path = self._label_file(self.folder.events)
+        return read_events(path) if path else []
 
     def phases(self) -> list[TakePhase]:
         return phases_of(self.events(), self.info)
