@@ -28,6 +28,8 @@ class Choices:
         self.notices: list[str] = []
         """What turned out otherwise than the technician may expect."""
         self._given, self._seconds = dict(given), seconds
+        self.protocol: Protocol
+        self.protocol_name: str | None
         self._remembered = Remembered()
         try:
             self._remembered = Remembered() if demo else recall()
@@ -61,12 +63,13 @@ class Choices:
         """Remember the fields that differ from this run's. They now outrank the command line."""
         wanted, now = checked_settings(fields), self.settings
         changed = {name for name in fields if getattr(wanted, name) != getattr(now, name)}
-        self._given = {name: value for name, value in self._given.items() if name not in changed}
+        given = {name: value for name, value in self._given.items() if name not in changed}
+        self.protocol = protocol_for(given, self.protocol_name, self._seconds, self.demo)
+        self._given = given
         self._remember(
             settings=self._remembered.settings | wanted.model_dump(mode="json", include=changed)
         )
         self.settings = self._settings()
-        self._load(self.protocol_name)
 
     def _settings(self) -> Settings:
         if self.demo:
@@ -74,7 +77,7 @@ class Choices:
         return checked_settings(self._remembered.settings | self._given)
 
     def _load(self, name: str | None) -> None:
-        self.protocol: Protocol = protocol_for(self._given, name, self._seconds, self.demo)
+        self.protocol = protocol_for(self._given, name, self._seconds, self.demo)
         if name is not None:
             name = name.lower() if name.lower() in BUILT_IN else str(Path(name).absolute())
         self.protocol_name = name

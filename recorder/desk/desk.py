@@ -5,6 +5,7 @@ to sync.
 """
 
 import time
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from enum import Enum, auto
 
@@ -61,6 +62,8 @@ class Desk:
         """The last visit that has a take."""
         self.earlier_takes = 0
         """Of this subject, when the visit began."""
+        self.on_new_visit: Callable[[], None] = lambda: None
+        """Called before anything more can be entered, so that no form outlives its subject."""
         self._clerk = station.clerk
         self._background = background
         self._starting: Future[TakeFolder] | None = None
@@ -174,6 +177,7 @@ class Desk:
         self.earlier_takes = sum(bool(TAKE_NAME.fullmatch(name)) for name in names)
         self._enter(Step.DONE if visit.take else Step.SETUP)
         self.touch()
+        self.on_new_visit()
 
     def _enter(self, step: Step) -> None:
         self.step = step

@@ -1,6 +1,7 @@
 """What the window says at each step of the round."""
 
 import math
+import time
 from typing import NamedTuple
 
 from m3pd.recorder.desk.desk import Desk, Step
@@ -8,6 +9,8 @@ from m3pd.recorder.finisher import Work
 from m3pd.recorder.state import Health, Status, TakeState
 from m3pd.recorder.terminal import clock_face
 from m3pd.sync.records import EventKind
+
+_NEAR_S = 3600
 
 Line = tuple[Health, str]
 
@@ -39,6 +42,9 @@ def nothing_is_connected(desk: Desk) -> bool:
 
 def is_ready(desk: Desk) -> bool:
     statuses = [desk.state.devices[device] for device in desk.recorder.devices]
+    phone = desk.state.phone
+    if phone and not phone.cameras:  # the status has yet to say that they are opening
+        return False
     return bool(statuses) and all(s.health is Health.OK for s in (*statuses, desk.state.disk))
 
 
@@ -72,12 +78,20 @@ def _problems(desk: Desk) -> tuple[Line, ...]:
     return tuple((s.health, line) for s in statuses for line in s.advice.splitlines())
 
 
+def _news(desk: Desk) -> tuple[Line, ...]:
+    """A bad take, while its subject may still be near."""
+    for last in desk.station.worklist.entries[:1]:
+        is_bad = last.health is Health.FAULT or last.is_interrupted
+        if is_bad and last.subject != desk.visit.subject and time.time() - last.started < _NEAR_S:
+            what = "was interrupted" if last.is_interrupted else "needs a retake"
+            how = f"If {last.subject} is still here, choose it in the worklist and press Retake."
+            return ((Health.WARNING, f"{last.title} {what}. {how}"),)
+    return ()
+
+
 def _before_take(desk: Desk) -> Guidance:
     subject, lines = desk.visit.subject, _problems(desk)
-    last = desk.station.worklist.entry(desk.previous.take) if desk.previous else None
-    news: tuple[Line, ...] = ()
-    if last and last.health is Health.FAULT and last.subject != subject:
-        news = ((Health.WARNING, f"{last.title} needs a retake. {' '.join(last.reasons[:1])}"),)
+    news = _news(desk)
     clock = clock_face(desk.protocol.seconds) if desk.protocol.seconds else ""
     if desk.step is Step.RESTING:
         rest = (Health.WAITING, "The cameras are off, so that the torch stays cool.")
@@ -135,6 +149,8 @@ def _after_take(desk: Desk) -> Guidance:
     else:
         lines.append((entry.health, f"{entry.state}: {' '.join(entry.reasons[:1])}".strip(": ")))
         lines += [(entry.health, reason) for reason in entry.reasons[1:]]
+    if entry and entry.health is not Health.WAITING:
+        lines += [(Health.UNUSED, remark) for remark in entry.remarks]
     if progress and (entry is None or not entry.has_report):
         faulty = {event.source for _, event in progress.events if event.kind is EventKind.FAULT}
         lines += [

@@ -108,4 +108,5 @@ class Participants:
         separator, header_line = find_header(self._path, [SUBJECT])
         with self._path.open(encoding="utf-8-sig") as file:
             reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-            return separator, header_line, {reader.line_num: cells for cells in reader}
+            lines = [(reader.line_num, cells) for cells in reader]
+        return separator, header_line, dict(lines)

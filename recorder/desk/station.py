@@ -1,10 +1,9 @@
 """All that runs for one set of settings. Making and closing it take seconds."""
 
-import hashlib
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import filelock
-import platformdirs
 
 from m3pd.recorder.demo.rig import DemoRig
 from m3pd.recorder.desk.clerk import Clerk
@@ -13,13 +12,14 @@ from m3pd.recorder.desk.worklist import Worklist
 from m3pd.recorder.recorder import Recorder
 from m3pd.recorder.settings import Settings
 from m3pd.sync.errors import M3pdError
+from m3pd.sync.program_lock import program_lock
 from m3pd.sync.take_info import Protocol
 
 
 class Station:
     def __init__(self, settings: Settings, protocol: Protocol, *, demo: bool) -> None:
         with ExitStack() as stack:
-            stack.enter_context(_claim_study(settings))
+            stack.enter_context(_claiming_study(settings))
             self.demo = stack.enter_context(DemoRig(settings)) if demo else None
             self.recorder = stack.enter_context(
                 Recorder(self.demo.settings(), protocol, self.demo.follow)
@@ -39,15 +39,18 @@ class Station:
         self._parts.close()
 
 
-def _claim_study(settings: Settings) -> filelock.AcquireReturnProxy:
+@contextmanager
+def _claiming_study(settings: Settings) -> Iterator[None]:
     """Two windows would offer the same next ID to two subjects."""
-    folder = platformdirs.user_data_path("m3pd", appauthor=False, ensure_exists=True)
-    name = hashlib.sha256(bytes(settings.study.resolve())).hexdigest()[:12]
-    lock = filelock.FileLock(folder / f"study-{name}.lock", blocking=False, thread_local=False)
+    lock = program_lock("study", bytes(settings.study.resolve()))
     try:
-        return lock.acquire()
+        lock.acquire()
     except filelock.Timeout as error:
         raise M3pdError(
             f"Another m3pd window has the study {settings.study} open. Use that window, or close "
             "it and try again."
         ) from error
+    try:
+        yield
+    finally:
+        lock.release()

@@ -35,8 +35,11 @@ class Entry:
     state: str = "Not recorded"
     health: Health = Health.UNUSED
     reasons: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
     started: float = 0.0
     has_report: bool = False
+    is_interrupted: bool = False
+    is_simulated: bool = False
 
     @property
     def title(self) -> str:
@@ -50,22 +53,26 @@ def read_entry(take: TakeFolder) -> Entry:
         info, alignment, quality = read_take_info(take), read_alignment(take), read_quality(take)
     except (M3pdError, OSError) as error:
         return replace(entry, state="Damaged", health=Health.FAULT, reasons=(str(error),))
-    entry = replace(entry, started=info.started if info else 0.0, has_report=quality is not None)
+    if info:
+        entry = replace(entry, started=info.started, is_simulated=info.simulated)
     if alignment is None:
         return entry
-    entry = replace(entry, state="Aligned")
+    is_interrupted = bool(alignment.recorded and alignment.recorded.interrupted)
+    entry = replace(entry, state="Aligned", is_interrupted=is_interrupted)
     if quality:
         entry = replace(
             entry,
             state=quality.verdict.capitalize(),
             health=_VERDICT_HEALTH[quality.verdict],
             reasons=tuple(quality.reasons),
+            remarks=tuple(quality.remarks),
+            has_report=True,
         )
     if alignment.recorded and alignment.recorded.videos_on_phone:
         return replace(
             entry, state="Still on the phone", health=Health.WARNING, reasons=(_ON_PHONE,)
         )
-    if alignment.recorded and alignment.recorded.interrupted:
+    if is_interrupted:
         health = Health.FAULT if entry.health is Health.FAULT else Health.WARNING
         reasons = entry.reasons or (_INTERRUPTED,)
         return replace(entry, state="Interrupted", health=health, reasons=reasons)

@@ -50,7 +50,7 @@ def open_window(
         window = Window(choices, subject)
         window.show()
         signals = QTimer(window, interval=_SIGNAL_POLL_MS)
-        signals.timeout.connect(lambda: interrupts.take() and window.close_unasked())
+        signals.timeout.connect(lambda: window.close_unasked() if interrupts.take() else None)
         signals.start()
         application.exec()
         window.shut_down()

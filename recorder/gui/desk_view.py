@@ -63,6 +63,7 @@ class DeskView(QWidget):
         self._phone = PhoneView(desk)
         self._worklist = WorklistView(desk, self._leave_for)
         self._arrange()
+        desk.on_new_visit = self.draw
         keys = {"F5": self._main, "F6": self._retake, "Esc": self._silence}
         for key, target in (*keys.items(), *zip(_MARKERS, self._markers, strict=True)):
             shortcut = QShortcut(QKeySequence(key), self, partial(self._press, target))
@@ -206,6 +207,5 @@ class DeskView(QWidget):
             move()
         except (M3pdError, OSError) as error:
             tell(self, str(error))
-        self.draw()
         if self.desk.step.is_before_take:
             self.focus_subject()

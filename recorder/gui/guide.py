@@ -14,6 +14,7 @@ from m3pd.recorder.state import Health
 from m3pd.sync.take_info import Protocol
 
 _BAR_PX = 6
+_SIGN_PX = 22
 _LINES_PX = (46, 150)
 
 
@@ -78,7 +79,7 @@ class Notices(Card):
 
     def __init__(self, *offers: QPushButton) -> None:
         super().__init__("notices")
-        self._labels: list[QLabel] = []
+        self._rows: list[tuple[QLabel, QLabel]] = []
         self._shown: tuple[Sequence[Line], bool, int] | None = None
         self._list = column(None, None, gap_px=3)
         content = QWidget()
@@ -94,16 +95,22 @@ class Notices(Card):
         if self._shown == (lines, is_alarm, width):
             return
         self._shown = lines, is_alarm, width
-        while len(self._labels) < len(lines):
-            self._labels.append(label(role="line", name="notice", wraps=True))
-            self._list.insertWidget(len(self._labels), self._labels[-1])
-        for where, (health, text) in zip(self._labels, lines, strict=False):
-            say(where, f"{SIGNS[health]}  {text}", "alarm" if is_alarm else health)
-        for where in self._labels[len(lines) :]:
-            say(where, "")
+        while len(self._rows) < len(lines):
+            sign, words = label(role="line"), label(role="line", name="notice", wraps=True)
+            sign.setFixedWidth(_SIGN_PX)
+            sign.setAlignment(Qt.AlignmentFlag.AlignTop)
+            self._rows.append((sign, words))
+            self._list.insertLayout(len(self._rows), row(sign, (words, 1), gap_px=0))
+        for (sign, words), (health, text) in zip(self._rows, lines, strict=False):
+            say(sign, SIGNS[health], "alarm" if is_alarm else health)
+            say(words, text, "alarm" if is_alarm else "")
+        for sign, words in self._rows[len(lines) :]:
+            sign.hide()
+            words.hide()
         healths = {health for health, _ in lines}
         worst = next((h for h in (Health.FAULT, Health.WARNING) if h in healths), "")
         set_tone(self, "alarm" if is_alarm else worst)
         least_px, most_px = _LINES_PX
-        needed_px = sum(where.heightForWidth(width) + 3 for where in self._labels[: len(lines)])
+        shown = self._rows[: len(lines)]
+        needed_px = sum(words.heightForWidth(width - _SIGN_PX) + 3 for _, words in shown)
         self._scroll.setFixedHeight(min(max(needed_px + 4, least_px), most_px))

@@ -1,5 +1,7 @@
 """Both previews, and the phone's figures."""
 
+import math
+
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
@@ -85,7 +87,7 @@ class PhoneView(Card):
         error_s = state.phone_clock_error_s
         texts = (
             f"{fps:.0f} fps" if fps else "–",
-            "–" if error_s is None else f"±{error_s * 1e3:.1f} ms",
+            "–" if error_s is None else f"±{math.ceil(error_s * 1e4) / 10} ms",
             f"{phone.battery_percent}%" if phone else "–",
         )
         for figure, text in zip(self._figures.values(), texts, strict=True):

@@ -52,7 +52,7 @@ class SubjectForm(Card):
         desk, typed = self._desk, self.subject.text()
         if open_question(self) or not self._commit_numbers():
             return False
-        if self._visit is not desk.visit or typed == desk.visit.subject:
+        if typed == desk.visit.subject:
             return True
         try:
             subject = desk.spelling(typed)
@@ -68,7 +68,6 @@ class SubjectForm(Card):
             return False
         else:
             desk.set_up(subject)
-            self.draw()
         return True
 
     def draw(self) -> None:
@@ -98,8 +97,8 @@ class SubjectForm(Card):
         errors = []
         for name, field in self._numbers.items():
             try:
-                if field.isModified() and self._visit:
-                    self._visit.set_detail(name, field.text())
+                if field.isModified():
+                    self._desk.visit.set_detail(name, field.text())
                     field.setModified(False)
             except M3pdError as error:
                 errors.append(str(error))

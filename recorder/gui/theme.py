@@ -40,6 +40,7 @@ DARK = Colours(
 )
 # Behind white text, in either theme.
 _GO, _STOP, _ONWARD, _DEMO = "#15803d", "#c4242b", "#1c5fd1", "#6d3fc4"
+_AMBER = "#f0a500"
 
 
 def colours() -> Colours:
@@ -75,14 +76,16 @@ def _palette(c: Colours) -> QPalette:
 
 
 def _style_sheet(c: Colours) -> str:
-    def wash(colour: str, opacity: float = 0.12) -> str:
-        return tinted(colour, opacity).name(QColor.NameFormat.HexArgb)
+    def wash(colour: str, share: float = 0.12) -> str:
+        card, tint = QColor(c.card), QColor(colour)
+        pairs = ((card.red(), tint.red()), (card.green(), tint.green()), (card.blue(), tint.blue()))
+        return "#" + "".join(f"{round(a + share * (b - a)):02x}" for a, b in pairs)
 
     tones = "".join(f"QLabel[tone={h}] {{ color: {c.of(h)} }}" for h in Health)
     return f"""
         QWidget {{ font-size: 13px }}
         QFrame[role=card] {{ background: {c.card}; border: 1px solid {c.line}; border-radius: 8px }}
-        QFrame[role=card][tone=warning] {{ border-color: {c.warning}; background: {wash(c.warning)} }}
+        QFrame[role=card][tone=warning] {{ border-color: {_AMBER}; background: {wash(_AMBER)} }}
         QFrame[role=card][tone=fault] {{ border-color: {c.fault}; background: {wash(c.fault)} }}
         QFrame[role=card][tone=ask] {{ border-color: {c.accent}; background: {wash(c.accent)} }}
         QFrame[role=card][tone=alarm] {{ border-color: {_STOP}; background: {_STOP} }}
@@ -107,8 +110,9 @@ def _style_sheet(c: Colours) -> str:
         QLineEdit#subject:read-only {{ background: transparent; border-color: transparent }}
         QComboBox {{ min-height: 26px; padding-left: 6px }}
         QPushButton {{
-            background: {c.field}; border: 1px solid {c.line}; border-radius: 5px; padding: 5px 9px
+            background: {c.field}; border: 1px solid {c.line}; border-radius: 5px; padding: 5px 10px
         }}
+        #controls QPushButton, #worklist_view QPushButton {{ padding: 5px 2px }}
         QPushButton:hover {{ border-color: {c.muted} }}
         QPushButton:focus {{ border-color: {c.accent}; outline: none }}
         QPushButton:pressed {{ background: {c.line} }}
@@ -120,14 +124,15 @@ def _style_sheet(c: Colours) -> str:
         QPushButton#main[tone=go] {{ background: {_GO} }}
         QPushButton#main[tone=stop] {{ background: {_STOP} }}
         QPushButton#main[tone=wary] {{
-            background: {wash(c.warning)}; color: {c.warning}; border-color: {c.warning}
+            background: {wash(_AMBER)}; color: {c.warning}; border-color: {_AMBER}
         }}
         QPushButton#main:focus, QPushButton#main:hover {{ border-color: {c.text} }}
         QPushButton#main:disabled {{ background: {c.line}; color: {c.muted} }}
         QScrollArea, QScrollArea > QWidget > QWidget {{ background: transparent; border: none }}
-        QListWidget, QTableView {{ background: transparent; border: none; outline: none }}
-        QListWidget::item:selected, QTableView::item:selected {{
-            background: {wash(c.accent, 0.2)}; color: {c.text}
+        QListWidget, QTableView {{
+            background: {c.card}; border: 1px solid {c.card}; border-radius: 4px; outline: none;
+            selection-background-color: {wash(c.accent, 0.2)}; selection-color: {c.text}
         }}
+        QListWidget:focus, QTableView:focus {{ border-color: {c.accent} }}
         QMenuBar {{ background: {c.page} }}
     """

@@ -30,6 +30,7 @@ _LEAST_SWING = 16  # in the sensors' counts, so that noise on a flat line stays 
 _SHRINK_PER_FRAME = 0.05
 _BREATHS_OVER_S = (12, 30)
 _NO_VALUE = "–"
+_PHASE_EDGES = (EventKind.PHASE, EventKind.STOP)
 
 Events = Sequence[tuple[int, Event]]
 
@@ -42,6 +43,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self.setObjectName(f"{name}_plot")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setMinimumHeight(70)
+        self.setCacheMode(self.CacheModeFlag.CacheNone)  # the bands move with every frame
         # Nothing behind it need be drawn again for each frame.
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.curve = pg.PlotCurveItem(antialias=True, connect="finite")
@@ -110,7 +112,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
             if event.kind is EventKind.MARKER and at_ns / 1e9 > self._now_s - self._span_s:
                 x = float(self._x(at_ns / 1e9))
                 painter.drawLine(QLineF(x, 0, x, foot))
-                painter.drawText(QPointF(x + 4, foot - 4), event.text)
+                painter.drawText(QPointF(x + 4, _ABOVE_PX - 7), event.text)
 
     def _draw_phases(self, painter: QPainter) -> None:
         changes = [(at / 1e9, e) for at, e in self._events if e.kind in _PHASE_EDGES]
@@ -137,9 +139,6 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
             painter.drawText(band.adjusted(6, 2, -6, 0), place, text)
 
 
-_PHASE_EDGES = (EventKind.PHASE, EventKind.STOP)
-
-
 def _vital(caption: str, name: str) -> tuple[QLabel, QBoxLayout]:
     number = label(_NO_VALUE, "vital", name)
     number.setFixedWidth(104)
@@ -156,7 +155,7 @@ class Waves(QWidget):
         self._breath = Plot("breath", rig.trace(Device.BELT), _BREATH_SPAN_S)
         self._heart_rate, heart_rate = _vital("Pulse, bpm", "heart_rate")
         self._spo2, spo2 = _vital("SpO₂, %", "spo2")
-        self._breathing_rate, breathing_rate = _vital("Breaths a min", "breathing_rate")
+        self._breathing_rate, breathing_rate = _vital("Breaths/min", "breathing_rate")
         self._counted_s = 0.0
         pulse_card, self._breath_card = Card("pulse_card"), Card("breath_card")
         pulse_card.fill(row((self._pulse, 1), column(heart_rate, spo2, None, gap_px=0), gap_px=12))

@@ -96,7 +96,7 @@ class Window(QMainWindow):
         fill_themes(bar.addMenu("&Theme"), self._theme, self._choose_theme)
         self._practice = bar.addMenu("P&ractice faults")
         self._where = label(role="caption", name="study_path")
-        self._where.setContentsMargins(0, 0, 10, 0)
+        self._where.setContentsMargins(0, 3, 10, 0)
         bar.setCornerWidget(self._where)
 
     def _choose_theme(self, name: ThemeName) -> None:
@@ -182,6 +182,7 @@ class Window(QMainWindow):
         self.view = DeskView(desk, self._choices, self._offers())
         self.setCentralWidget(self.view)
         self.view.draw()
+        self.view.show()
         self.view.focus_subject()
         if desk.station.demo:
             fill_practice(self._practice, desk.station.demo)
@@ -216,9 +217,15 @@ class Window(QMainWindow):
         ask(self, "m3pd closes once its takes are finished.", Answer("cancel", "Stay open", stay))
 
     def _open_settings(self) -> None:
+        if self.view and self.view.desk.station.clerk.is_in_danger:
+            may_show = self._may_leave("Change settings", self._show_settings)
+        else:
+            may_show = self.view is None or self.view.commit()
+        if may_show:
+            self._show_settings()
+
+    def _show_settings(self) -> None:
         view, choices, study = self.view, self._choices, self._choices.settings.study
-        if view and not view.commit():
-            return
         seated = view.desk.visit.subject if view and not view.desk.visit.take else None
         dialog = SettingsDialog(self, choices)
         dialog.accepted.connect(

@@ -23,6 +23,7 @@ def open_with_system(path: Path) -> None:
 
 class Rows(QAbstractTableModel):
     entries: tuple[Entry, ...] = ()
+    marks_demo_takes = False
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.entries)
@@ -33,7 +34,8 @@ class Rows(QAbstractTableModel):
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> object:
         entry, is_state = self.entries[index.row()], index.column() == 1
         if role == Qt.ItemDataRole.DisplayRole:
-            return f"{SIGNS[entry.health]} {entry.state}" if is_state else entry.title
+            title = entry.title + " demo" * (entry.is_simulated and self.marks_demo_takes)
+            return f"{SIGNS[entry.health]} {entry.state}" if is_state else title
         if role == Qt.ItemDataRole.ForegroundRole and is_state:
             return QColor(colours().of(entry.health))
         if role == Qt.ItemDataRole.ToolTipRole:
@@ -52,7 +54,9 @@ class WorklistView(Card):
         self._leave_for = leave_for
         self._sources: tuple[object, ...] = ()
         self._rows = Rows(self)
-        self._table = QTableView(showGrid=False, tabKeyNavigation=False, wordWrap=False)
+        self._rows.marks_demo_takes = desk.station.demo is None
+        self._table = QTableView(showGrid=False, wordWrap=False)
+        self._table.setTabKeyNavigation(False)
         self._table.setObjectName("worklist")
         self._table.setModel(self._rows)
         self._table.setMinimumHeight(50)
@@ -89,7 +93,9 @@ class WorklistView(Card):
             begun, listed = self._desk.unrecorded()
             self._show((*begun, *takes, *listed))
             subjects = len({entry.subject for entry in takes})
-            self._count.setText(f"{subjects} recorded" if takes else "No takes yet")
+            self._count.setText(
+                f"{subjects} subject{'s' * (subjects > 1)}" if takes else "No takes yet"
+            )
         self._draw_chosen()
 
     def _show(self, entries: tuple[Entry, ...]) -> None:
