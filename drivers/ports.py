@@ -171,6 +171,8 @@ def _advice(error: Exception) -> str:
         return "permission denied. Run `sudo usermod -aG dialout $USER`, then log out and in again."
     if number == errno.ENOENT or "FileNotFoundError" in str(error):
         return "there is no such port. Plug the device in, or check the port's name."
+    if isinstance(error.__context__, ConnectionRefusedError):
+        return "nothing answers there. Check its cable."
     return f"{error}. Check the cable and the port's name."
 
 
