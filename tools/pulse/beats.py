@@ -14,8 +14,8 @@ from m3pd.tools.pulse.filters import (
     Even,
     band_pass,
     local_maxima,
-    running_median,
     refine_maxima,
+    running_median,
     standardise,
     typical_peak,
 )
@@ -43,9 +43,10 @@ class Upstrokes:
     noise: Floats
 
 
-def upstroke_slope(wave: Floats, rate_hz: float) -> Floats:
-    slope = np.gradient(band_pass(wave, rate_hz, 0.4, 6.0))
-    return np.asarray(slope / typical_peak(slope, 1.6 * rate_hz, reach=3))
+def upstroke_slope(signal: Even) -> Floats:
+    """The slope as a share of the typical upstroke's, and zero where the signal is not known."""
+    slope = np.gradient(band_pass(signal.values, signal.rate_hz, 0.4, 6.0)) * signal.known
+    return np.asarray(slope / typical_peak(slope, signal.known, 1.6 * signal.rate_hz, reach=3))
 
 
 def skewness(slope: Floats) -> float:
@@ -55,15 +56,15 @@ def skewness(slope: Floats) -> float:
 
 def upright(signal: Even) -> Even:
     """Turn over a wave that clearly falls faster than it rises."""
-    rising, falling = (upstroke_slope(sign * signal.values, signal.rate_hz) for sign in (1, -1))
-    turned = skewness(rising * signal.known) - skewness(falling * signal.known) < -1
-    return replace(signal, values=-signal.values) if turned else signal
+    turned = replace(signal, values=-signal.values)
+    gain = skewness(upstroke_slope(turned)) - skewness(upstroke_slope(signal))
+    return turned if gain > 1 else signal
 
 
 def find_upstrokes(signal: Even) -> Upstrokes:
     """The upstrokes of a wave that rises with blood; none if it has fewer than three beats."""
     rate_hz = signal.rate_hz
-    slope = upstroke_slope(signal.values, rate_hz) * signal.known
+    slope = upstroke_slope(signal)
     peaks = local_maxima(slope)
     peaks = peaks[signal.known[peaks]]
     beats = _strong_upstrokes(slope, peaks, rate_hz)

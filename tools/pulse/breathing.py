@@ -8,9 +8,11 @@ from m3pd.sync.arrays import Floats, Ints
 from m3pd.tools.pulse.filters import (
     band_pass,
     local_maxima,
-    neighbourhoods,
     resample,
+    running_rms,
+    running_swing,
     typical_peak,
+    widened,
 )
 from m3pd.tools.pulse.rates import WindowRates, mean_rates, window_shares
 from m3pd.tools.pulse.spans import Span, covered_share, spans_where
@@ -18,7 +20,9 @@ from m3pd.tools.pulse.spans import Span, covered_share, spans_where
 _RATE_HZ = 25.0
 _FASTEST_HZ = 0.8
 _SHALLOWEST = 0.3  # of the typical breath's depth
-_SHORTEST_HOLD_S = 8.0
+_STILL = 0.2  # likewise
+_SWING_S = 3.0
+_SHORTEST_HOLD_S = 9.0
 
 
 @dataclass(frozen=True)
@@ -34,18 +38,29 @@ def breathing(times_s: Floats, belt: Floats, windows: Floats) -> Breathing:
     signal = resample(times_s, belt, _RATE_HZ)
     if signal.known.sum() < 4 * _RATE_HZ:
         return Breathing(WindowRates.without_data(windows), np.zeros(0), [])
+    times_s, width = signal.times_s, _SWING_S * _RATE_HZ
     wave = band_pass(signal.values, _RATE_HZ, 0, _FASTEST_HZ)
-    swing = np.ptp(neighbourhoods(wave, round(1.5 * _RATE_HZ)), axis=-1)
-    depth = typical_peak(swing, 5 * _RATE_HZ, reach=6)
-    breaths_s = signal.times_s[_tops(wave, _SHALLOWEST * depth)]
-    still = spans_where(signal.times_s, signal.known & (swing < 0.2 * depth), "breath held")
-    holds = [s for s in still if s.seconds > _SHORTEST_HOLD_S]
-    known = window_shares(signal.times_s, signal.known, windows)
-    bpm = np.where(known > 0, mean_rates(breaths_s, windows), np.nan)
+    swing = running_swing(wave, width)
+    # The floor keeps a long hold from lowering the bar until the heartbeat counts as breathing.
+    floor = 0.5 * np.quantile(swing[signal.known], 0.75)
+    depth = np.maximum(typical_peak(swing, signal.known, 5 * _RATE_HZ, reach=6), floor)
+    breaths_s = times_s[_tops(wave, _SHALLOWEST * depth)]
+    still = widened(swing < _STILL * depth, width) & signal.known
+    holds = [s for s in spans_where(times_s, still, "breath held") if s.seconds > _SHORTEST_HOLD_S]
+
+    bpm = mean_rates(breaths_s, windows)
+    # Where breaths are too few, the silence up to either end of the signal bounds the rate.
+    bounds = mean_rates(np.concatenate([times_s[:1], breaths_s, times_s[-1:]]), windows)
+    too_few = np.diff(np.searchsorted(breaths_s, windows))[:, 0] < 2
+    bpm = np.where(too_few, np.fmin(bpm, bounds), bpm)
+
+    noisy = running_rms(signal.values - wave, width) > 0.3 * depth
+    jolted = swing > 4 * depth
+    quality = window_shares(times_s, signal.known & ~noisy & ~jolted, windows)
+    bpm[window_shares(times_s, signal.known, windows) == 0] = np.nan
+    rates = WindowRates(bpm, quality > 0.8, quality)
     return Breathing(
-        WindowRates(bpm, (known > 0.9) & (covered_share(holds, windows) == 0), known),
-        breaths_s,
-        holds,
+        rates.doubting(too_few | (covered_share(holds, windows) > 0)), breaths_s, holds
     )
 
 

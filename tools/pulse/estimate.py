@@ -5,18 +5,23 @@ spectrum's track survives noise but needs a steady rhythm. Clean stretches are c
 the rate is the median of the count, the track, and the cycles of the wave along the track.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from m3pd.sync.arrays import Bools, Floats
 from m3pd.tools.pulse.beats import find_upstrokes, upright
-from m3pd.tools.pulse.filters import Even, band_pass, neighbourhoods, resample, running_mean
+from m3pd.tools.pulse.filters import Even, band_pass, resample, running_mean, running_median
 from m3pd.tools.pulse.rates import WindowRates, mean_rates, window_means, window_shares
-from m3pd.tools.pulse.rhythm import Rhythm, choose_beats
-from m3pd.tools.pulse.tracking import along_track, count_cycles, track_rate
-from m3pd.tools.pulse.trust import GOOD_ENOUGH, at_least, beat_quality, count_is_firm, line_quality
-
+from m3pd.tools.pulse.rhythm import Rhythm, choose_beats, is_irregular
+from m3pd.tools.pulse.tracking import along_track, beats_on_track, track_rate
+from m3pd.tools.pulse.trust import (
+    GOOD_ENOUGH,
+    QUALITY_OF_NOISE,
+    beat_quality,
+    count_is_firm,
+    line_quality,
+)
 
 CAMERA_RATE_HZ = 30.0
 SHORTEST_SIGNAL_S = 2.0
@@ -61,48 +66,49 @@ def read_pulse(signal: Even, windows: Floats, has_data: Bools | None = None) -> 
         return Pulse.without_data(windows)
     signal = upright(signal)
     track = track_rate(signal.values[:, None], rate_hz, signal.known)
-    cycles = count_cycles(signal.values, rate_hz, track)
-    tracked_beats_s = np.interp(np.arange(np.ceil(cycles[0]), cycles[-1]), cycles, times_s)
+    tracked_beats_s = beats_on_track(signal, track)
     upstrokes = find_upstrokes(signal)
     if len(upstrokes.times_s):
         purity = running_mean(track.purity[:, 0], 20 * rate_hz)
         local = (np.interp(upstrokes.times_s, times_s, each) for each in (1 / track.hz, purity))
         rhythm = choose_beats(upstrokes, *local)
     else:
-        rhythm = Rhythm(tracked_beats_s, *np.zeros((2, len(tracked_beats_s)), bool))
+        rhythm = Rhythm(tracked_beats_s, *np.zeros((3, len(tracked_beats_s)), bool))
 
     by_beats = beat_quality(signal, upstrokes, rhythm, windows)
     by_line = line_quality(signal, track, windows)
+    # Among clear beats even a spoilt window is better counted: the rhythm may be irregular.
+    clear = np.maximum(by_beats, running_median(by_beats, 2)) >= GOOD_ENOUGH
     counted_bpm = mean_rates(rhythm.beats_s, windows)
     tracked_bpm = 60 * window_means(times_s, track.hz, windows)
     readings = np.array([counted_bpm, mean_rates(tracked_beats_s, windows), tracked_bpm])
     middle_bpm = np.median(np.where(np.isnan(readings), tracked_bpm, readings), axis=0)
-    # Among clear beats even a spoilt window is better counted: the rhythm may be irregular.
-    clear = np.maximum(by_beats, np.median(neighbourhoods(by_beats, 2), axis=-1)) >= GOOD_ENOUGH
     bpm = np.where(clear, counted_bpm, middle_bpm)
-
     cover = window_shares(times_s, signal.known, windows)
     bpm[~(cover > 0 if has_data is None else has_data)] = np.nan
+
     agrees = abs(bpm / tracked_bpm - 1) < _AGREEMENT
-    quality = np.maximum(by_beats, by_line / (2 - agrees)) * np.isfinite(bpm)
+    quality = np.maximum(by_beats, np.where(agrees, by_line, by_line / 2)) * np.isfinite(bpm)
     rates = WindowRates(bpm, quality > GOOD_ENOUGH, quality).doubting(
         (cover < _LEAST_COVER) | (clear & ~count_is_firm(rhythm, windows))
     )
-    believed = np.interp(rhythm.beats_s[1:], windows.mean(axis=1), clear | rates.ok) > 0.5
-    sure = rhythm.seen[1:] & rhythm.seen[:-1] & rhythm.firm[1:] & believed
-    # A narrow band would make any noise look like a pulse, so only a proven line gets one.
-    narrow = np.interp(times_s, windows.mean(axis=1), rates.ok & ~clear)
+    sure = _sure_intervals(rhythm, windows, rates.ok)
+    # A few sure beats earn a window no trust, but do lift it above noise.
+    sure_share = np.nan_to_num(window_means(rhythm.beats_s[1:], sure, windows))
+    lifted = np.where(sure_share > 0.15, QUALITY_OF_NOISE + 0.2 * np.sqrt(sure_share), 0)
+    rates = replace(rates, quality=np.maximum(rates.quality, lifted))
+
+    # A narrow band would make any noise look like a pulse, so only a likely line gets one.
+    narrow = np.interp(times_s, windows.mean(axis=1), ~clear * (12 * (by_line - 0.4)).clip(0, 1))
     wave = band_pass(signal.values, rate_hz, 0.5, 5.0)
     wave += narrow * (along_track(wave, rate_hz, track) - wave)
     wave[~signal.known] = np.nan
-    irregular = (by_beats > GOOD_ENOUGH / 2) & clear & _is_irregular(rhythm, windows)
+    irregular = clear & (by_beats > QUALITY_OF_NOISE) & is_irregular(rhythm, windows)
     return Pulse(times_s, wave, rhythm.beats_s, sure, rates, irregular)
 
 
-def _is_irregular(rhythm: Rhythm, windows: Floats) -> Bools:
-    """Intervals change by more than breathing explains: all the time, or by an early beat."""
-    changes = abs(np.diff(np.log(np.diff(rhythm.beats_s))))
-    changes[~(rhythm.seen[:-2] & rhythm.seen[1:-1] & rhythm.seen[2:])] = np.nan
-    at_s = rhythm.beats_s[1:-1]
-    restless = window_means(at_s, changes.clip(max=0.3), at_least(windows, 20)) > 0.1
-    return np.asarray(restless | (window_means(at_s, changes > 0.35, windows) > 0))
+def _sure_intervals(rhythm: Rhythm, windows: Floats, ok: Bools) -> Bools:
+    """Both beats were seen, and are typical or lie in a trusted window."""
+    trusted = np.interp(rhythm.beats_s, windows.mean(axis=1), ok) > 0.5
+    good = rhythm.seen & (rhythm.typical | trusted)
+    return np.asarray(good[:-1] & good[1:] & rhythm.firm[1:])

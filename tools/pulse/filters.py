@@ -96,12 +96,18 @@ def running_swing(values: Floats, width: float) -> Floats:
     return np.asarray(np.ptp(neighbourhoods(values, int(width / 2)), axis=-1))
 
 
-def typical_peak(values: Floats, cycle: float, reach: int) -> Floats:
-    """The median height of the highest point per `cycle` samples, over `reach` cycles each way."""
-    starts = np.linspace(0, len(values), max(1, int(len(values) / cycle)) + 1).astype(int)
-    peaks = running_median(np.maximum.reduceat(values, starts[:-1]), reach)
-    middles = (starts[:-1] + starts[1:]) / 2
+def typical_peak(values: Floats, known: Bools, cycle: float, reach: int) -> Floats:
+    """The median height of the highest point per `cycle` known samples, `reach` cycles each way."""
+    places = np.flatnonzero(known if known.any() else ~known)
+    edges = np.linspace(0, len(places), max(1, int(len(places) / cycle)) + 1).astype(int)
+    peaks = running_median(np.maximum.reduceat(values[places], edges[:-1]), reach)
+    middles = places[(edges[:-1] + edges[1:]) // 2]
     return np.maximum(interpolate(np.arange(len(values), dtype=float), middles, peaks), TINY)
+
+
+def widened(mask: Bools, width: float) -> Bools:
+    """True within half of `width` samples of a true one."""
+    return running_mean(mask.astype(float), width) > 0
 
 
 def local_maxima(values: Floats) -> Ints:

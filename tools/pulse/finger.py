@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from m3pd.sync.arrays import Bools, Floats
+from m3pd.tools.pulse.camera import as_seen_on_video, calm
 from m3pd.tools.pulse.estimate import CAMERA_RATE_HZ, Pulse, read_pulse, too_short
 from m3pd.tools.pulse.filters import Even, resample, running_swing
 from m3pd.tools.pulse.mixing import blend
 from m3pd.tools.pulse.rates import window_means
-from m3pd.tools.pulse.trust import is_encoder_artefact
 
 _DARKEST = 8.0
 _BRIGHTEST = 254.7
@@ -31,13 +31,15 @@ def contact(rgb: Floats, unevenness: Floats | float | None = None) -> Bools:
     """Whether a lit fingertip can be what each frame shows.
 
     White balance can turn a fingertip grey or green, so only darkness, blue, bright colourless
-    light and detail speak against it.
+    light and detail speak against it. Among frames in which it glows red, though, grey is not it.
     """
     red, green, blue = np.asarray(rgb, dtype=float).T
     warm = np.maximum(red, green)
     glows = (warm > _DARKEST) & (blue < 1.15 * warm) & ((blue < 100) | (blue < 0.75 * red))
     is_red = red > 2 * np.maximum(green, blue)
     smooth = True if unevenness is None else np.less(unevenness, _MOST_UNEVEN)
+    if (glows & is_red).sum() > 0.1 * np.size(red):
+        glows &= red > 1.3 * np.maximum(green, blue)
     return np.asarray(glows & (is_red | smooth))
 
 
@@ -53,7 +55,7 @@ def finger_wave(times_s: Floats, rgb: Floats, covered: Bools) -> Even:
     if too_short(colour):
         return replace(colour, values=colour.values[:, 0])
     swing = running_swing(colour.values, colour.rate_hz)
-    still = colour.known & (swing.max(axis=1) < _LARGEST_PULSE * colour.values.max(axis=1))
+    still = calm(colour) & (swing.max(axis=1) < _LARGEST_PULSE * colour.values.max(axis=1))
     return replace(colour, values=blend(-colour.values, colour.rate_hz, still), known=still)
 
 
@@ -64,5 +66,4 @@ def finger_pulse(
     covered = contact(rgb) if covered is None else covered
     has_data = window_means(times_s, covered, windows) > 0
     pulse = read_pulse(finger_wave(times_s, rgb, covered), windows, has_data)
-    artefact = is_encoder_artefact(times_s, rgb, windows, pulse.rates.bpm)
-    return replace(pulse, rates=pulse.rates.doubting(artefact))
+    return as_seen_on_video(pulse, times_s, rgb, windows)

@@ -22,7 +22,7 @@ MAX_LAG_S = 60.0
 _EXCERPT_S = 30.0
 _FEWEST_BEATS = 12
 _ENOUGH_NATS = 22.0
-_LEAD_NATS = 8.0
+_MARGIN_NATS = 8.0
 _MOST_AGAINST_NATS = 4.0  # a piece that fits badly may only be spoilt
 _SCATTERS_S = np.geomspace(0.002, 0.03, 8)  # how closely the two sensors may agree on a beat
 _STRAY_SHARE = 0.05
@@ -157,12 +157,13 @@ def _decide(matches: list[_Matches]) -> Lag | NoLag:
     clearest = best.nats.argmax()
     for rival in guesses:
         apart = abs(rival.lags_s[clearest] - best.lags_s[clearest]) > _DISTINCT_S
-        if apart and rival.nats.sum() > best.nats.sum() - _LEAD_NATS:
+        # A share, not a margin: one of many equal fits must not win by a longer overlap.
+        if apart and rival.nats.sum() > best.nats.sum() / 2:
             return NoLag("the rhythm repeats itself, so several lags fit")
     for match, nats in zip(matches, best.nats, strict=True):
-        if match.nats.max() > nats + _ENOUGH_NATS + _LEAD_NATS:
+        if match.nats.max() > max(2 * nats, 0) + _ENOUGH_NATS + _MARGIN_NATS:
             return NoLag("the lag jumps within the take, as it does when a clock is reset")
-    seen = best.nats > min(_LEAD_NATS, best.nats.max() / 2)
+    seen = best.nats > min(_MARGIN_NATS, best.nats.max() / 2)
     return _fit_line(np.array([match.at_s for match in matches])[seen], best.lags_s[seen])
 
 

@@ -56,7 +56,7 @@ def snr_db(times_s: Floats, wave: Floats, windows: Floats, reference_bpm: Floats
         near = np.minimum(abs(hz - pulse_hz), abs(hz / 2 - pulse_hz)) <= _SIGNAL_BAND_HZ
         if near.any() and power.sum() > TINY**2:
             ratios[index] = power[near].sum() / power[~near].sum()
-    return 10 * np.log10(ratios)
+    return np.asarray(10 * np.log10(ratios))
 
 
 def wave_correlation(

@@ -15,7 +15,8 @@ def blend(waves: Floats, rate_hz: float, usable: Bools) -> Floats:
     slopes = level_slope(waves, rate_hz)
     leader = slopes[:, weights.sum(axis=0).argmax()]
     signs = np.where(leader @ (slopes * weights) < 0, -1.0, 1.0)
-    steps = np.diff(band_pass(waves, rate_hz, 0.3, 10.0), axis=0, prepend=0)
-    steps[0] = 0
-    steps = steps / typical_peak(abs(steps), 1.6 * rate_hz, reach=3)
+    passed = band_pass(waves, rate_hz, 0.3, 10.0)
+    steps = np.diff(passed, axis=0, prepend=passed[:1]) * usable[:, None]
+    steps = steps / typical_peak(abs(steps), usable, 1.6 * rate_hz, reach=3)
+    # A change of exposure is one huge step, so clipping the steps takes it out.
     return np.cumsum((steps.clip(-2, 2) * weights * signs).sum(axis=1))

@@ -23,14 +23,20 @@ class WindowRates:
         return cls(np.full(count, np.nan), np.zeros(count, bool), np.zeros(count))
 
     def doubting(self, doubted: Bools) -> "WindowRates":
-        """The same rates with some windows untrusted, and their quality halved."""
-        return WindowRates(self.bpm, self.ok & ~doubted, self.quality / (1 + doubted))
+        """The same rates with some windows untrusted, and their quality below a half."""
+        lowered = np.minimum(self.quality, 0.25 + self.quality / 5)
+        return WindowRates(self.bpm, self.ok & ~doubted, np.where(doubted, lowered, self.quality))
 
 
 def whole_windows(first_s: float, last_s: float, window_s: float) -> Floats:
     """Back-to-back windows from the first sample's time to the last one's."""
     edges_s = first_s + window_s * np.arange((last_s - first_s + _LAST_SAMPLE_S) // window_s + 1)
     return np.column_stack([edges_s[:-1], edges_s[1:]])
+
+
+def at_least(windows: Floats, seconds: float) -> Floats:
+    """The windows, widened about their middles where they are shorter."""
+    return np.asarray(windows + (seconds - np.diff(windows)).clip(0) * np.array([-0.5, 0.5]))
 
 
 def mean_rates(event_times_s: Floats, windows: Floats) -> Floats:

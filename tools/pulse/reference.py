@@ -15,9 +15,11 @@ from m3pd.tools.pulse.filters import (
     running_rms,
     running_swing,
     typical_peak,
+    widened,
 )
 from m3pd.tools.pulse.rates import WindowRates, window_shares
 from m3pd.tools.pulse.spans import Span, covered_share, spans_where
+from m3pd.tools.pulse.trust import QUALITY_OF_NOISE
 
 REFERENCE_RATE_HZ = 60.0
 FINGER_OUT = "finger out of the oximeter"
@@ -53,7 +55,8 @@ def reference_pulse(
     signal = resample(times_s, bvp, REFERENCE_RATE_HZ)
     if too_short(signal):
         return Reference(Pulse.without_data(windows), [])
-    flat = _widened(running_swing(signal.values, _FLAT_S * signal.rate_hz) == 0, _FLAT_S)
+    width = _FLAT_S * signal.rate_hz
+    flat = widened(running_swing(signal.values, width) == 0, width)
     faded = _faded(signal) & signal.known
     has_data = window_shares(signal.times_s, signal.known, windows) > 0
     pulse = read_pulse(replace(signal, known=signal.known & ~flat & ~faded), windows, has_data)
@@ -77,16 +80,12 @@ def reference_pulse(
     return Reference(replace(pulse, rates=rates), sorted(untrusted, key=lambda span: span.start_s))
 
 
-def _widened(mask: Bools, seconds: float) -> Bools:
-    return running_mean(mask.astype(float), seconds * REFERENCE_RATE_HZ) > 0
-
-
 def _faded(signal: Even) -> Bools:
     """Where the pulse is far weaker than in the minute or two around, for some seconds."""
     width = _SHORTEST_FADE_S * signal.rate_hz
     loudness = running_rms(np.gradient(band_pass(signal.values, signal.rate_hz, 0.5, 3.0)), width)
-    usual = typical_peak(loudness, width, reach=25)
-    return _widened(loudness < _FADED_SHARE * usual, _SHORTEST_FADE_S)
+    usual = typical_peak(loudness, signal.known, width, reach=25)
+    return widened(loudness < _FADED_SHARE * usual, width)
 
 
 def _unsure(pulse: Pulse, times_s: Floats) -> Bools:
@@ -105,5 +104,5 @@ def _against_device(rates: WindowRates, irregular: Bools, device_hr: Floats) -> 
     before_bpm = np.concatenate([rates.bpm[:1], rates.bpm[:-1]])
     nearest_bpm = device_hr.clip(np.fmin(rates.bpm, before_bpm), np.fmax(rates.bpm, before_bpm))
     contradicted = abs(device_hr / nearest_bpm - 1) > _DEVICE_TOLERANCE * (1 + irregular)
-    bpm = np.where(contradicted & (rates.quality < 0.25), device_hr, rates.bpm)
+    bpm = np.where(contradicted & (rates.quality < QUALITY_OF_NOISE), device_hr, rates.bpm)
     return replace(rates, bpm=bpm).doubting(contradicted)

@@ -8,10 +8,12 @@ steady rhythm carries the count through noise, and an irregular one is left to i
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from m3pd.sync.arrays import Bools, Floats, Ints
 from m3pd.tools.pulse.beats import LONGEST_BEAT_S, SHORTEST_BEAT_S, Upstrokes
 from m3pd.tools.pulse.filters import running_mean, running_median
+from m3pd.tools.pulse.rates import at_least, window_means
 
 _CLEAR_LIKENESS = 0.93
 _LEAST_NOISE = 0.1
@@ -20,14 +22,21 @@ _HIDDEN_BEAT_COST = 2.5  # a beat lost in an artefact, or too early to raise a p
 _DOUBT = 2.0  # a count is firm if it survives this much bias for and against every beat
 _FREEDOM = 6  # of the Student's t that intervals are taken to follow
 _PREDECESSORS = 24
+_IRREGULAR = 0.06  # the median share by which an interval misses its prediction
+_OUT_OF_TURN = 0.65  # the bend in three log intervals that a beat a fifth early makes
 
 
 @dataclass(frozen=True)
 class Rhythm:
-    """Per beat: its time, whether it was `seen` clearly, and whether the count to it is `firm`."""
+    """Per beat: its time, and what speaks for it.
+
+    It may be `seen` above the noise, `typical` in shape with its neighbours, and `firm` in the
+    count from the beat before.
+    """
 
     beats_s: Floats
     seen: Bools
+    typical: Bools
     firm: Bools
 
 
@@ -42,11 +51,33 @@ def choose_beats(upstrokes: Upstrokes, tracked_s: Floats, purity: Floats) -> Rhy
 
     seen, firm = np.zeros(len(beats_s), bool), np.ones(len(beats_s), bool)
     seen[numbers] = (earned[chosen] > 1) & (upstrokes.likeness[chosen] > 0.7)
+    likeness = np.zeros(len(beats_s))
+    likeness[numbers] = upstrokes.likeness[chosen]
     for bias in (_DOUBT, -_DOUBT):
         chosen, numbers = _best_series(upstrokes.times_s, earned, usual_s, spread, bias)
         counts = np.diff(np.interp(beats_s, upstrokes.times_s[chosen], numbers))
         firm[1:] &= abs(counts - 1) < 0.3
-    return Rhythm(beats_s, seen, firm)
+    return Rhythm(beats_s, seen, running_mean(likeness, 3) > _CLEAR_LIKENESS, firm)
+
+
+def is_irregular(rhythm: Rhythm, windows: Floats) -> Bools:
+    """Windows with a beat out of turn, or amid intervals that no smooth swing predicts.
+
+    Breathing sways a young heart as widely as fibrillation does, but predictably.
+    """
+    irregular = np.zeros(len(windows), bool)
+    if len(rhythm.beats_s) < 10:
+        return irregular
+    seen = sliding_window_view(rhythm.seen, 4).all(axis=1)
+    triples = sliding_window_view(np.log(np.diff(rhythm.beats_s)), 3)[seen]
+    times_s = rhythm.beats_s[3:][seen]
+    for index, (first, end) in enumerate(np.searchsorted(times_s, at_least(windows, 30))):
+        if end - first >= 10:
+            near = triples[first:end] - triples[first:end].mean(axis=0)
+            errors = near[:, 2] - near[:, :2] @ np.linalg.lstsq(near[:, :2], near[:, 2])[0]
+            irregular[index] = np.median(abs(errors)) > _IRREGULAR
+    out_of_turn = abs(np.diff(triples, 2)[:, 0]) > _OUT_OF_TURN
+    return irregular | (window_means(times_s, out_of_turn, windows) > 0)
 
 
 def _expected_intervals(

@@ -11,14 +11,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from m3pd.sync.arrays import Bools, Floats, Ints
-from m3pd.tools.pulse.filters import TINY, band_pass, interpolate, running_mean, running_rms
+from m3pd.tools.pulse.filters import TINY, Even, band_pass, interpolate, running_mean, running_rms
 
-SLOWEST_BPM, FASTEST_BPM = 30, 220
-_RATES_BPM = np.arange(SLOWEST_BPM - 2, FASTEST_BPM + 6)
-_USUAL_BPM = 78
+_RATES_BPM = np.arange(28, 226)  # a little beyond the 30 to 220 that must be read
+USUAL_BPM = 78
 _SPECTRUM_S = 8.0
 _HARMONIC_WEIGHT = 0.6
-_COST_OF_CHANGE = 12.0  # per unit of log rate, against a gain of log score per second
+_COST_OF_CHANGE = 20.0  # per unit of log rate, against a gain of log score per second
+_COST_OF_UNUSUAL = 0.3  # small: it decides only where little else does
 _PHASE_BAND_HZ = 0.2  # how far from the track the pulse may swing, as it does with each breath
 
 
@@ -44,10 +44,17 @@ def track_rate(waves: Floats, rate_hz: float, usable: Bools) -> Track:
     height = np.sqrt(power)
     first, second = height[..., _RATES_BPM], height[..., 2 * _RATES_BPM]
     # A harmonic counts only as far as its fundamental is there, or half the rate would tie.
-    score = (first + _HARMONIC_WEIGHT * np.minimum(second, 2 * first)) ** 2
+    score = first + _HARMONIC_WEIGHT * np.minimum(second, 2 * first)
+    # Lines at both a half and three halves of a rate show that it is itself a harmonic.
+    half, three_halves = (
+        (height[..., odd * _RATES_BPM // 2] + height[..., (odd * _RATES_BPM + 1) // 2]) / 2
+        for odd in (1, 3)
+    )
+    score = (score - _HARMONIC_WEIGHT * np.minimum(half, three_halves)).clip(0) ** 2
+    score = score * USUAL_BPM / _RATES_BPM.clip(50)  # taking the slope favoured fast rates
     clarity = score.max(axis=-1, keepdims=True) ** 2
     score = (score * clarity).sum(axis=1) / (clarity.sum(axis=1) + TINY)
-    unusual = 0.3 * np.log(_RATES_BPM / _USUAL_BPM) ** 2  # decides only where little else does
+    unusual = _COST_OF_UNUSUAL * np.log(_RATES_BPM / USUAL_BPM) ** 2
     bpm = _RATES_BPM[_best_path(heard**2 * np.log(score + score.mean() + TINY) - unusual)]
 
     bins = np.arange(power.shape[-1])
@@ -86,11 +93,13 @@ def _best_path(gains: Floats) -> Ints:
     return path
 
 
-def count_cycles(wave: Floats, rate_hz: float, track: Track) -> Floats:
-    """Beats so far, per sample: whole at each upstroke of the wave's part that is on the track."""
+def beats_on_track(signal: Even, track: Track) -> Floats:
+    """The times of the upstrokes of that part of the wave which follows the track."""
+    wave, rate_hz = signal.values, signal.rate_hz
     cycles = np.cumsum(track.hz) / rate_hz
     ahead = np.unwrap(np.angle(_envelope(level_slope(wave, rate_hz), rate_hz, cycles)))
-    return np.asarray(np.maximum.accumulate(cycles + ahead / (2 * np.pi)))
+    cycles = np.maximum.accumulate(cycles + ahead / (2 * np.pi))
+    return np.asarray(np.interp(np.arange(np.ceil(cycles[0]), cycles[-1]), cycles, signal.times_s))
 
 
 def along_track(wave: Floats, rate_hz: float, track: Track) -> Floats:

@@ -8,28 +8,24 @@ import numpy as np
 from m3pd.sync.arrays import Bools, Floats
 from m3pd.tools.pulse.beats import Upstrokes, skewness, upstroke_slope
 from m3pd.tools.pulse.filters import Even, running_mean
-from m3pd.tools.pulse.rates import mean_rates, window_means, window_shares
+from m3pd.tools.pulse.rates import at_least, mean_rates, window_means, window_shares
 from m3pd.tools.pulse.rhythm import Rhythm
 from m3pd.tools.pulse.tracking import Track, level_slope
 
 GOOD_ENOUGH = 0.5
+QUALITY_OF_NOISE = 0.25
 _TRUSTED_LIKENESS = 0.96
 _LEAST_SKEW = 0.5  # a pulse rises faster than it falls; noise does not
-_EVIDENCE_S = 10.0  # noise can look like a pulse for a shorter time
+EVIDENCE_S = 10.0  # noise can look like a pulse for a shorter time
 _ARRIVAL_S = 0.5  # the most that a pulse trails its heartbeat by
-
-
-def at_least(windows: Floats, seconds: float) -> Floats:
-    """The windows, widened about their middles where they are shorter."""
-    return windows + (seconds - np.diff(windows)).clip(0) * np.array([-0.5, 0.5])
 
 
 def beat_quality(signal: Even, upstrokes: Upstrokes, rhythm: Rhythm, windows: Floats) -> Floats:
     """How alike and pulse-shaped the beats are."""
-    windows = at_least(windows, _EVIDENCE_S)
+    windows = at_least(windows, EVIDENCE_S)
     strong = upstrokes.strong
     likeness = window_means(upstrokes.times_s[strong], upstrokes.likeness[strong], windows)
-    slope = upstroke_slope(signal.values, signal.rate_hz)
+    slope = upstroke_slope(signal)
     skew = [skewness(slope[slice(*ends)]) for ends in np.searchsorted(signal.times_s, windows)]
     quality = np.minimum(
         GOOD_ENOUGH + 0.5 * (likeness - _TRUSTED_LIKENESS) / (1 - _TRUSTED_LIKENESS),
@@ -41,7 +37,7 @@ def beat_quality(signal: Even, upstrokes: Upstrokes, rhythm: Rhythm, windows: Fl
 
 def line_quality(signal: Even, track: Track, windows: Floats) -> Floats:
     """How much of the wave lies near the track, and how much keeps in step with it."""
-    times_s, windows = signal.times_s, at_least(windows, _EVIDENCE_S)
+    times_s, windows = signal.times_s, at_least(windows, EVIDENCE_S)
     slope = level_slope(signal.values, signal.rate_hz) * signal.known
     phase = 2 * np.pi * np.cumsum(running_mean(track.hz, 10 * signal.rate_hz)) / signal.rate_hz
     in_step = sum(
@@ -59,30 +55,5 @@ def count_is_firm(rhythm: Rhythm, windows: Floats) -> Bools:
     """No beat is in doubt, and the rate does not hang on which side of an edge a beat falls."""
     bpm = mean_rates(rhythm.beats_s, windows)
     moved_bpm = [mean_rates(rhythm.beats_s, windows + _ARRIVAL_S * share) for share in (0.5, 1)]
-    settled = abs(np.array(moved_bpm) - bpm).max(axis=0) < 3 * _EVIDENCE_S / np.diff(windows)[:, 0]
+    settled = abs(np.array(moved_bpm) - bpm).max(axis=0) < 3 * EVIDENCE_S / np.diff(windows)[:, 0]
     return np.asarray(settled & (window_means(rhythm.beats_s, rhythm.firm, windows) == 1))
-
-
-def is_encoder_artefact(times_s: Floats, rgb: Floats, windows: Floats, bpm: Floats) -> Bools:
-    """Whether a window's rhythm is the video's key frames, or too faint to be anything else.
-
-    Key frames return after a whole number of frames and change the colour within one.
-    """
-    artefact = np.zeros(len(windows), bool)
-    seen = np.isfinite(rgb).all(axis=1)
-    times_s, rgb = times_s[seen], rgb[seen]
-    for index, (first, end) in enumerate(np.searchsorted(times_s, at_least(windows, _EVIDENCE_S))):
-        if end - first < 30 or np.isnan(bpm[index]):
-            continue
-        steps = np.diff(rgb[first:end], axis=0)
-        frames_per_s = len(steps) / (times_s[end - 1] - times_s[first])
-        period = round(60 * frames_per_s / bpm[index])
-        artefact[index] = np.ptp(rgb[first:end], axis=0).max() < 0.05
-        if 0 < period < len(steps) / 3 and abs(60 * frames_per_s / period - bpm[index]) < 2:
-            cycles = steps[: len(steps) // period * period].reshape(-1, period, 3)
-            usual = cycles.mean(axis=0)
-            frame, channel = np.unravel_index(abs(usual).argmax(), usual.shape)
-            jump, swing = abs(usual[frame, channel]), np.ptp(usual[:, channel].cumsum())
-            regular = jump > 4 * cycles[:, frame, channel].std() / np.sqrt(len(cycles))
-            artefact[index] |= regular and jump * frames_per_s / 30 > 0.6 * swing
-    return artefact

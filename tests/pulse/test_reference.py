@@ -1,0 +1,142 @@
+import numpy as np
+import pytest
+
+from m3pd.tools.pulse import reference
+from m3pd.tools.pulse.breathing import breathing
+from m3pd.tools.pulse.hrv import hrv
+from m3pd.tools.pulse.rates import mean_rates, whole_windows
+from m3pd.tools.pulse.reference import reference_pulse
+from m3pd.tools.pulse.welch import welch_rates
+from support.pulses import beat_times, coloured_noise, pulse_wave
+
+TIMES_S = np.arange(3600) / 60
+WINDOWS = whole_windows(0, TIMES_S[-1], 10)
+BEATS_S = beat_times(72, 60)
+WAVE = pulse_wave(TIMES_S, BEATS_S)
+
+
+def between(start_s, end_s):
+    return (start_s <= TIMES_S) & (end_s > TIMES_S)
+
+
+def test_a_rate_spans_the_first_to_the_last_beat_of_its_window():
+    beats_s = np.array([-1, 1, 2, 4, 9, 15, 29.0])
+    # The second window holds one beat, and borrows its neighbours.
+    assert mean_rates(beats_s, WINDOWS[:2]) == pytest.approx([60 * 3 / 8, 60 * 2 / 20])
+
+
+def test_the_last_sample_fills_its_window():
+    assert len(whole_windows(100, 129.967, 10)) == 3
+    assert len(whole_windows(100, 129.5, 10)) == 2
+    assert whole_windows(100, 103, 10).shape == (0, 2)
+
+
+@pytest.mark.parametrize("rate_hz", [20, 60, 125])
+@pytest.mark.parametrize("bpm", [30, 45, 72, 130, 180, 220])
+def test_every_heart_rate_is_read_from_a_seven_bit_wave(bpm, rate_hz):
+    times_s, beats_s = np.arange(30 * rate_hz) / rate_hz, beat_times(bpm, 30, spread=0.02)
+    bvp = np.round(90 * pulse_wave(times_s, beats_s, dicrotic=0.35))
+    read = reference_pulse(1.8e9 + times_s, bvp, 1.8e9 + WINDOWS[:3])
+    assert read.rates.bpm == pytest.approx(mean_rates(beats_s, WINDOWS[:3]), abs=0.6)
+    assert read.rates.ok.all() and not read.pulse.irregular.any() and not read.untrusted
+
+
+@pytest.mark.parametrize("bpm", [30, 60, 220])
+def test_a_plain_sine_is_trusted(bpm):
+    rates = reference_pulse(TIMES_S, np.sin(2 * np.pi * bpm / 60 * TIMES_S), WINDOWS).rates
+    assert rates.bpm == pytest.approx(bpm, abs=0.6)
+    assert rates.ok.all()
+
+
+def test_welch_doubles_a_slow_pulse_that_we_do_not():
+    wave = pulse_wave(TIMES_S, beat_times(31, 60, spread=0.005))
+    assert np.median(welch_rates(TIMES_S, wave, WINDOWS)) == pytest.approx(62, abs=2)
+    assert reference_pulse(TIMES_S, wave, WINDOWS).rates.bpm == pytest.approx(31, abs=1)
+
+
+def test_an_irregular_rhythm_is_flagged_and_kept():
+    beats_s = beat_times(85, 60, spread=0.2)
+    read = reference_pulse(TIMES_S, pulse_wave(TIMES_S, beats_s), WINDOWS)
+    assert read.pulse.irregular.all() and read.rates.ok.sum() >= 4
+    assert read.rates.bpm == pytest.approx(mean_rates(beats_s, WINDOWS), abs=0.5)
+
+
+def test_one_early_beat_flags_its_window_and_deep_breathing_none():
+    beats_s = BEATS_S.copy()
+    beats_s[np.searchsorted(beats_s, 25)] -= 0.25
+    read = reference_pulse(TIMES_S, pulse_wave(TIMES_S, beats_s), WINDOWS)
+    assert np.flatnonzero(read.pulse.irregular).tolist() == [2]
+    swaying = pulse_wave(TIMES_S, BEATS_S + 0.12 * np.sin(2 * np.pi * BEATS_S / 5))
+    assert not reference_pulse(TIMES_S, swaying, WINDOWS).pulse.irregular.any()
+
+
+def test_hrv_is_that_of_the_true_beats_and_leaves_out_a_gap():
+    intervals_ms = 1000 * np.diff(BEATS_S[(BEATS_S > 0) & (BEATS_S < 60)])
+    pulse = reference_pulse(TIMES_S, np.where(between(30, 34), np.nan, WAVE), WINDOWS).pulse
+    figures = hrv(pulse)
+    assert figures.sdnn_ms == pytest.approx(intervals_ms.std(), rel=0.1)
+    assert figures.sdsd_ms == pytest.approx(np.diff(intervals_ms).std(), rel=0.1)
+    assert np.hypot(figures.sd1_ms, figures.sd2_ms) == pytest.approx(2**0.5 * figures.sdnn_ms, 0.05)
+    assert figures.poincare_area_ms2 == pytest.approx(np.pi * figures.sd1_ms * figures.sd2_ms)
+    assert hrv(pulse, 0, 5) is None
+
+
+@pytest.mark.parametrize(
+    ("instead", "cuff_times_s", "reason"),
+    [
+        (np.nan, [], reference.FINGER_OUT),
+        (0.02 * WAVE + 0.3, [45], reference.CUFF),
+        (0.02 * WAVE + 0.3, [], reference.FADED),
+        (WAVE + coloured_noise((3600,), 0.7), [], reference.MOTION),
+    ],
+)
+def test_a_spoilt_span_is_named_and_untrusted(instead, cuff_times_s, reason):
+    bvp = np.where(between(19.5, 35), instead, WAVE)
+    read = reference_pulse(TIMES_S, bvp, WINDOWS, cuff_times_s=cuff_times_s)
+    span = max(read.untrusted, key=lambda span: span.seconds)
+    assert span.reason == reason
+    assert (span.start_s, span.end_s) == pytest.approx((19.5, 35), abs=3)
+    assert not read.rates.ok[2:4].any() and read.rates.ok[[0, 5]].all()
+    assert np.isnan(read.rates.bpm).sum() == (reason == reference.FINGER_OUT)
+
+
+def test_the_oximeters_own_reading_is_a_check():
+    device_hr = np.array([72, 74, np.nan, 36, 144, 70])
+    rates = reference_pulse(TIMES_S, WAVE, WINDOWS, device_hr).rates
+    assert rates.ok.tolist() == [True, True, True, False, False, True]
+    assert rates.bpm == pytest.approx(72, abs=3)
+
+
+@pytest.mark.parametrize("per_minute", [5, 15, 40])
+def test_breathing_rate_ignores_the_heartbeat_and_drift(per_minute):
+    belt = 500 + 60 * np.sin(2 * np.pi * per_minute / 60 * TIMES_S) + 8 * WAVE + TIMES_S
+    read = breathing(TIMES_S, belt, whole_windows(0, 60, 30))
+    assert read.rates.bpm == pytest.approx(per_minute, abs=0.3)
+    assert read.rates.ok.all() and not read.holds
+
+
+@pytest.mark.parametrize("end_s", [44, 60])
+def test_a_held_breath_is_found_and_slows_the_rate(end_s):
+    belt = np.where(between(20, end_s), 0, 60 * np.sin(np.pi * TIMES_S / 2)) + 5 * WAVE
+    read = breathing(TIMES_S, belt, WINDOWS)
+    (hold,) = read.holds
+    assert (hold.start_s, hold.end_s) == pytest.approx((20, end_s), abs=2)
+    assert read.rates.bpm[0] == pytest.approx(15, abs=0.5) and read.rates.bpm[3] < 4
+
+
+def test_real_fibrillation_is_read_far_better_than_by_welch(real_data):
+    channels = np.load(real_data / "mimic_perform_af" / "af_017.npz")
+    times_s = np.arange(len(channels["ppg"])) / 125
+    windows = whole_windows(0, times_s[-1], 10)
+    truth = mean_rates(channels["r_peaks"] / 125, windows)
+    read = reference_pulse(times_s, channels["ppg"], windows)
+    assert read.pulse.irregular.mean() > 0.9
+    welch_error = abs(welch_rates(times_s, channels["ppg"], windows) - truth).mean()
+    assert abs(read.rates.bpm - truth).mean() < min(3, welch_error / 2)
+
+
+def test_real_breaths_match_the_marked_ones(real_data):
+    channels = np.load(real_data / "bidmc" / "bidmc_26.npz")
+    windows = whole_windows(0, 480, 30)
+    bpm = breathing(np.arange(len(channels["resp"])) / 125, channels["resp"], windows).rates.bpm
+    assert abs(bpm - mean_rates(channels["breaths_2"] / 125, windows)).mean() < 0.9

@@ -1,0 +1,82 @@
+"""For both views: distrust of jolts and of the encoder's rhythm, and a guess where they fail."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from m3pd.sync.arrays import Bools, Floats
+from m3pd.tools.pulse.estimate import Pulse, too_short
+from m3pd.tools.pulse.filters import Even, band_pass, interpolate, neighbourhoods, running_rms
+from m3pd.tools.pulse.rates import WindowRates, at_least
+from m3pd.tools.pulse.tracking import USUAL_BPM
+from m3pd.tools.pulse.trust import EVIDENCE_S, QUALITY_OF_NOISE
+
+_FAINTEST_LEVELS = 0.05
+_GUESS_WEIGHT = 2e-4  # that of a reading barely better than noise
+_JOLT = 4.0  # times the loudness of the calmer seconds around
+_MEMORY_S = 15.0  # how long a heart rate says something about the next
+
+
+def calm(signal: Even) -> Bools:
+    """Where the signal is known, and not drowned by a jolt. A column that stays calm is enough."""
+    if too_short(signal):
+        return signal.known
+    rate_hz, columns = signal.rate_hz, signal.values.reshape(len(signal.values), -1)
+    loudness = running_rms(band_pass(columns, rate_hz, 1.0, 4.0), rate_hz)
+    each_second = np.flatnonzero(signal.known)[:: round(rate_hz)]
+    usual = np.quantile(neighbourhoods(loudness[each_second], 10), 0.3, axis=-1)
+    usual = interpolate(signal.times_s, signal.times_s[each_second], usual)
+    alive = usual > 0.1 * usual.max(axis=1, keepdims=True)
+    return np.asarray(signal.known & (alive & (loudness < _JOLT * usual)).any(axis=1))
+
+
+def as_seen_on_video(pulse: Pulse, times_s: Floats, rgb: Floats, windows: Floats) -> Pulse:
+    """Finish a pulse that was read from these frames' mean colours."""
+    rates = pulse.rates
+    artefact = np.zeros(len(windows), bool)
+    frames = np.searchsorted(times_s, at_least(windows, EVIDENCE_S))
+    for index in np.flatnonzero(rates.ok):
+        mine = slice(*frames[index])
+        artefact[index] = _is_artefact(times_s[mine], rgb[mine], rates.bpm[index])
+    sure = pulse.sure.copy()
+    for first, end in np.searchsorted(pulse.beats_s[1:], windows[artefact]):
+        sure[first:end] = False
+    return replace(pulse, rates=leaning_on_neighbours(rates.doubting(artefact), windows), sure=sure)
+
+
+def _is_artefact(times_s: Floats, rgb: Floats, bpm: float) -> bool:
+    """Whether a rhythm is too faint for a pulse, or is that of the key frames.
+
+    Those return after a whole number of frames, and change the colour within a single one.
+    """
+    if np.nanmax(np.nanmax(rgb, axis=0) - np.nanmin(rgb, axis=0)) < _FAINTEST_LEVELS:
+        return True
+    steps = np.nan_to_num(np.diff(rgb, axis=0))
+    frames_per_min = 60 * len(steps) / np.ptp(times_s)
+    period = round(frames_per_min / bpm)
+    if not 2 < period < len(steps) / 3 or abs(frames_per_min / period - bpm) > 2:
+        return False
+    cycles = steps[: len(steps) // period * period].reshape(-1, period, 3)
+    jumps = np.quantile(abs(cycles), 0.65, axis=0)  # a key frame may fall in every other cycle
+    channel = jumps.max(axis=0).argmax()
+    jump, swing = jumps[:, channel].max(), np.ptp(cycles[..., channel].mean(axis=0).cumsum())
+    # At a low frame rate a real upstroke fits into one frame too.
+    abrupt = jump * frames_per_min / 1800 > 0.6 * swing
+    return bool(abrupt and jump > 2.5 * np.median(jumps[:, channel]))
+
+
+def leaning_on_neighbours(rates: WindowRates, windows: Floats) -> WindowRates:
+    """Average each untrusted rate with the better ones around it, or failing those a usual rate."""
+    weights = np.where(np.isnan(rates.bpm), 0, (rates.quality - QUALITY_OF_NOISE).clip(0) ** 2)
+    bpm = rates.bpm.copy()
+    # An unproven line at an unusual rate is more often breathing or motion than a pulse.
+    weights *= np.where(
+        rates.ok, 1, np.exp(-10 * np.log(np.nan_to_num(bpm, nan=1) / USUAL_BPM) ** 2)
+    )
+    readings = np.nan_to_num(bpm)
+    overall = np.average([*readings, USUAL_BPM], weights=[*weights, _GUESS_WEIGHT])
+    for index in np.flatnonzero(~rates.ok & np.isfinite(bpm)):
+        apart_s = abs(windows[:, 0] - windows[index, 0])
+        near = weights * np.exp(-apart_s / _MEMORY_S) * np.where(apart_s == 0, 1, 0.2)
+        bpm[index] = (near @ readings + _GUESS_WEIGHT * overall) / (near.sum() + _GUESS_WEIGHT)
+    return replace(rates, bpm=bpm)
