@@ -9,7 +9,7 @@ from m3pd.tools.cameras.clips import ClipSpec, Crop, FaceCrop, Stabilisation
 from m3pd.tools.cameras.planes import Planes
 from m3pd.tools.face.follow import Glide, SteadyViews, Stretch
 from m3pd.tools.face.pose import FaceShape
-from m3pd.tools.face.sampling import sample_rgb, squeeze_rgb
+from m3pd.tools.face.sampling import read_ahead, sample_rgb, squeeze_rgb
 from m3pd.tools.face.warp import STILL_SHARE, box_anchors
 
 # A small crop is averaged down from about this many points a side, to keep the noise out.
@@ -47,8 +47,12 @@ class FaceCropper:
             ]
         self._shape = (self._shape or FaceShape()).including(face.points)
         rotations = self._rotations(face.rotation, len(frames))
-        oversample = math.ceil(_SAMPLED_SIDE / self._side)
         return [
-            Crop(sample_rgb(frame, view, self._side, oversample), rotation, self._shape)
+            Crop(self._pixels(frame, view), rotation, self._shape)
             for frame, view, rotation in zip(frames, views, rotations, strict=True)
         ]
+
+    def _pixels(self, frame: Planes, view: Floats) -> Floats:
+        if self._canonical:
+            read_ahead(frame, view)
+        return sample_rgb(frame, view, self._side, math.ceil(_SAMPLED_SIDE / self._side))

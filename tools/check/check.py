@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
+from m3pd.sync.errors import M3pdError
 from m3pd.sync.files import write_csv, write_text
 from m3pd.sync.layout import Camera
 from m3pd.tools.align.align import current_alignment
@@ -50,9 +51,10 @@ def face_model_for(takes: list[Take], folder: Path | None = None) -> FaceModel |
 
 
 def _may_show_a_face(take: Take) -> bool:
-    if take.folder.info.exists():  # its videos may not have been made yet
-        return take.folder.phone_files.exists() or any(take.folder.path.parent.glob("*/*.mp4"))
-    return Camera.FRONT in take.videos
+    try:  # the videos of our own take may not have been made yet
+        return take.folder.phone_files.exists() or Camera.FRONT in take.videos
+    except (M3pdError, OSError):  # checking that take will report it
+        return False
 
 
 @cache

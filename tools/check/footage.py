@@ -23,7 +23,10 @@ from m3pd.tools.check.views import (
 from m3pd.tools.face.model_files import FaceModel
 from m3pd.tools.models.scoring import ModelWave, Scorer
 from m3pd.tools.pulse.estimate import wave_rates
+from m3pd.tools.pulse.rates import WindowRates
 from m3pd.tools.takes.take import Take
+
+_SAME_BPM = 5
 
 
 class Footage:
@@ -70,8 +73,11 @@ class Footage:
             found[Camera.FRONT] = read_unchecked_face(self.times_s[Camera.FRONT], self.scan.face)
         return found
 
-    def model_estimates(self, windows: Floats) -> list[Estimate]:
-        """One for each model, without rates if the take lacks the views that it reads."""
+    def model_estimates(self, windows: Floats, fused: WindowRates) -> list[Estimate]:
+        """One for each model, without rates if the take lacks the views that it reads.
+
+        A network can draw a clean pulse on pure noise, so it is trusted only where `fused` agrees.
+        """
         estimates = []
         for wave, spec in zip(self._waves, self._specs, strict=True):
             times_s, values = wave.joined()
@@ -81,5 +87,8 @@ class Footage:
                 times_s = times_s + np.interp(times_s, read_s, self.times_s[used[0]] - read_s)
             view = BOTH if len(used) != 1 else FACE if Camera.FRONT in used else FINGER
             rates = wave_rates(times_s, values, windows)
+            rates = replace(
+                rates, ok=rates.ok & fused.ok & (abs(rates.bpm - fused.bpm) < _SAME_BPM)
+            )
             estimates.append(Estimate(view, wave.scorer.name, rates, times_s, values))
         return estimates

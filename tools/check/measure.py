@@ -12,7 +12,7 @@ from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import PRESSURE_COLUMNS, Camera, Signal
 from m3pd.sync.records import EventKind
 from m3pd.sync.table_reader import read_rows
-from m3pd.sync.take_info import TakeInfo
+from m3pd.sync.take_info import LONGEST_TAKE_S, TakeInfo
 from m3pd.tools.cameras.traces import FaceTrace
 from m3pd.tools.check.footage import Footage
 from m3pd.tools.check.views import BOTH, OWN_METHOD, Estimate, View
@@ -30,6 +30,7 @@ from m3pd.tools.takes.take import Take
 
 SHORTEST_WINDOW_S, LONGEST_WINDOW_S = 2, 3600
 
+_LONGEST_SPAN_S = 2 * LONGEST_TAKE_S
 _SETTLING_S = 3.0  # signals stay spoiled for a moment after exercise
 
 
@@ -104,14 +105,21 @@ def measure_take(
     pressures = _read_pressures(take, errors)
     bvp, rr, hr = (_samples(signals.get(signal)) for signal in (Signal.BVP, Signal.RR, Signal.HR))
     leading_s = next((t for t in (bvp[0], *times_s.values(), rr[0], hr[0]) if len(t)), np.zeros(1))
+    start_s, end_s = _span_s(events, list(times_s.values()), leading_s)
+    spans_s = [end_s - start_s, *(np.ptp(each.times_s) for each in signals.values())]
+    if (longest_s := max([*spans_s, *map(np.ptp, times_s.values())])) > _LONGEST_SPAN_S:
+        raise M3pdError(
+            f"The times in {take.folder.path} span {longest_s / 3600:.0f} hours, and a take is "
+            f"checked up to {_LONGEST_SPAN_S // 3600}. Mend the wrong timestamps, or split the take."
+        )
     windows = whole_windows(leading_s[0], leading_s[-1], window_s)
     device_hr = window_means(*hr, windows)
 
     views = footage.views(windows)
     finger, face = (views[c].pulse if c in views else None for c in (Camera.BACK, Camera.FRONT))
+    fused = fuse(finger, face, windows)
     angles_deg = footage.scan.face.pose_deg.astype(float).T
     front_s = times_s[Camera.FRONT] if angles_deg.size else np.zeros(0)
-    start_s, end_s = _span_s(events, list(times_s.values()), leading_s)
     return Measurements(
         info=take.info,
         alignment=footage.alignment,
@@ -131,8 +139,8 @@ def measure_take(
         face=footage.scan.face,
         pose_deg=np.column_stack([window_means(front_s, each, windows) for each in angles_deg]),
         yaw_deg=window_means(front_s, abs(angles_deg[0]), windows),
-        fused=Estimate(BOTH, OWN_METHOD, fuse(finger, face, windows)) if finger or face else None,
-        models=footage.model_estimates(windows),
+        fused=Estimate(BOTH, OWN_METHOD, fused) if finger or face else None,
+        models=footage.model_estimates(windows, fused),
     )
 
 

@@ -11,10 +11,10 @@ from m3pd.sync.arrays import Floats
 from m3pd.tools.pulse.metrics import agreement
 
 PAGE_WIDTH = 1000
-_RIGHT, _TOP, _BOTTOM = 14, 20, 34
+_RIGHT, _TOP, _BOTTOM = 18, 20, 34
 _SMALL = 250
 _CLOCK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
-_LETTER_WIDTH = 6.5
+_LETTER_WIDTH = 5.5
 
 Range = tuple[float, float]
 

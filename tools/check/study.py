@@ -52,11 +52,12 @@ def _check(take: Take, *, settings: CheckSettings, force: bool) -> Outcome:
     stored = None if force else current_quality(take, settings)
     quality = stored or write_quality(take, settings)
     failed = quality.verdict is Verdict.RETAKE or quality.errors
+    reasons = [reason for reason in quality.reasons if reason not in quality.errors]
     return Outcome(
         "failed" if failed else "up_to_date" if stored else "done",
         quality.verdict,
         errors=quality.errors,
-        warnings=[text for text in quality.reasons + quality.remarks if text not in quality.errors],
+        warnings=[*reasons, *(f"Note: {remark}" for remark in quality.remarks)],
         details={
             **quality.model_dump(mode="json", exclude={"inputs", "subject", "take", "errors"}),
             "report": str(take.out.report),

@@ -90,13 +90,14 @@ def _missing(take: Measurements, device: Device, what: str) -> Finding:
 
 
 def _take(take: Measurements) -> Iterator[Finding]:
-    seconds, recorded = take.end_s - take.start_s, take.alignment.recorded
+    seconds = take.end_s - take.start_s
     planned_s = take.info.protocol.seconds if take.info else None
-    ending = "was interrupted" if recorded and recorded.interrupted else "was stopped"
+    interrupted = take.info and all(event.kind != EventKind.STOP for event in take.events)
+    ending = "was interrupted" if interrupted else "was stopped"
     if planned_s and seconds < planned_s - _WORTH_A_REMARK_S:
         text = f"The take {ending} after {seconds:.0f} of {planned_s:.0f} s."
         yield Finding(_CUT_SHORT(1 - seconds / planned_s), text)
-    elif recorded and recorded.interrupted:
+    elif interrupted:
         yield Finding(REVIEW, f"The take was interrupted after {seconds:.0f} s.")
     if not len(take.windows) and (take.signals or take.frame_times_s):
         yield Finding(REVIEW, "The recording is shorter than one window, so no rate was checked.")
@@ -155,7 +156,10 @@ def _belt_and_cuff(take: Measurements) -> Iterator[Finding]:
     elif Device.BELT in devices:
         yield _missing(take, Device.BELT, "signal from the belt")
     if Device.CUFF in devices and not take.pressures:
-        yield Finding(REVIEW, "There is no blood pressure yet. Measure it, or type it in.")
+        needed = take.info and Device.CUFF in take.info.protocol.devices
+        yield Finding(
+            REVIEW if needed else KEEP, "There is no blood pressure yet. Measure it, or type it in."
+        )
 
 
 def _videos(take: Measurements) -> Iterator[Finding]:

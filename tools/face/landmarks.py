@@ -8,7 +8,7 @@ import numpy as np
 from m3pd.sync.arrays import Floats
 from m3pd.tools.cameras.planes import Planes
 from m3pd.tools.face.model_files import DETECTOR, MESH, FaceModel
-from m3pd.tools.face.sampling import project, sample_rgb, square_view
+from m3pd.tools.face.sampling import CORNERS, project, sample_rgb, square_view
 
 # Left and right are as an upright, unmirrored picture shows them.
 LEFT_EYE, RIGHT_EYE = 33, 263  # outer corners
@@ -16,10 +16,10 @@ LEFT_MOUTH, RIGHT_MOUTH = 61, 291
 
 _DETECTOR_SIDE, _MESH_SIDE = 128, 192
 _CROP_PER_FACE = 1.5
+_DEPTH_GAIN = 1.1  # the mesh is flatter than a turned head; measured on the rendered one
 _SURE_LOGIT = 1.5
 _SETTLED_SHARE = 0.08  # of the crop's side: a crop that far from the face's own is cut again
 _MOST_REFITS = 3
-_CORNERS = np.array([[0.0, 0.0], [1.0, 1.0]])
 
 
 def _anchors(cells: int, per_cell: int) -> Floats:
@@ -80,9 +80,10 @@ class FaceTracker:
                 return None
             inside = values.reshape(-1, 3) / _MESH_SIDE
             side_px = math.hypot(*crop[:2, 0])
-            points = np.column_stack([project(crop, inside[:, :2]), inside[:, 2] * side_px])
+            depths_px = inside[:, 2] * side_px * _DEPTH_GAIN
+            points = np.column_stack([project(crop, inside[:, :2]), depths_px])
             used, crop = crop, _crop_around(points)
-            moved_px = np.abs(project(crop, _CORNERS) - project(used, _CORNERS)).max()
+            moved_px = np.abs(project(crop, CORNERS) - project(used, CORNERS)).max()
             if moved_px < _SETTLED_SHARE * side_px:
                 break
         return points

@@ -15,7 +15,7 @@ REGIONS = {
 }
 # Only this part of the square is sampled.
 _SKIN_SQUARE = np.array([[0.53, 0, 0.235], [0, 0.55, 0.135], [0, 0, 1]])
-_SIDE = 96
+_SIDE = 80
 _SOFT_EDGE = 0.3  # of the radius: skin fades in and out of a region as the view moves
 
 

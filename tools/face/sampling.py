@@ -12,6 +12,8 @@ import numpy as np
 from m3pd.sync.arrays import Floats, Image
 from m3pd.tools.cameras.planes import Planes
 
+CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
+
 _BILINEAR_FROM_VIEW = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _FEWEST_POINTS = 48
 
@@ -42,6 +44,19 @@ def sample(planes: Planes, view: Floats, side: int) -> Image:
             channel, to_channel, (side, side), target, _BILINEAR_FROM_VIEW, cv2.BORDER_REPLICATE
         )
     return out
+
+
+def read_ahead(planes: Planes, view: Floats) -> None:
+    """Bring the view's pixels into the cache in order, which nearly halves a slanted `sample`."""
+    corners = (project(view, CORNERS) / planes.size).clip(0, 1)
+    (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
+    for channel in planes.channels:
+        rows, columns = channel.shape
+        part = channel[
+            int(top * rows) : int(bottom * rows), int(left * columns) : int(right * columns)
+        ]
+        if part.size:
+            cv2.countNonZero(part)
 
 
 def sample_rgb(planes: Planes, view: Floats, side: int, oversample: int = 1) -> Floats:

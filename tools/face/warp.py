@@ -8,15 +8,14 @@ import numpy as np
 
 from m3pd.sync.arrays import Floats
 from m3pd.tools.face.landmarks import LEFT_EYE, LEFT_MOUTH, RIGHT_EYE, RIGHT_MOUTH, bounding_box
-from m3pd.tools.face.sampling import project, square_view
+from m3pd.tools.face.sampling import CORNERS, project, square_view
 
 ANCHORS = [LEFT_EYE, RIGHT_EYE, RIGHT_MOUTH, LEFT_MOUTH]  # clockwise
 CANONICAL_ANCHORS = np.array([[0.30, 0.40], [0.70, 0.40], [0.62, 0.72], [0.38, 0.72]], np.float32)
 
-STILL_SHARE = 0.03
+STILL_SHARE = 0.02
 """Of the span between the eyes: a smaller shift is the landmarks' jitter."""
 
-_CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 _BOX_PER_FACE = 1.5
 _SMALLEST_EYE_SPAN_PX = 8
 # How much perspective may stretch one corner of the square against another.
@@ -31,10 +30,10 @@ def canonical_view(anchors: Floats) -> Floats:
 
 def is_degenerate(anchors: Floats) -> bool:
     """Whether the warp would collapse, mirror or fold the picture."""
-    if math.dist(anchors[0], anchors[1]) < _SMALLEST_EYE_SPAN_PX:
+    if not math.dist(anchors[0], anchors[1]) >= _SMALLEST_EYE_SPAN_PX:  # or NaN
         return True
     view = canonical_view(anchors)
-    depths = _CORNERS @ view[2, :2] + view[2, 2]
+    depths = CORNERS @ view[2, :2] + view[2, 2]
     return not (np.linalg.det(view) > 0 and depths.min() * _MOST_FORESHORTENING > depths.max())
 
 

@@ -1,0 +1,234 @@
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from m3pd.sync.layout import WINDOW_COLUMNS, Camera, Signal, TakeFolder
+from m3pd.tools.align import pulse_check
+from m3pd.tools.cameras import scan
+from m3pd.tools.cameras.clips import ClipSpec
+from m3pd.tools.check import check
+from m3pd.tools.check.check import check_take
+from m3pd.tools.check.measure import measure_take
+from m3pd.tools.check.quality import read_quality
+from m3pd.tools.check.study import check_study
+from m3pd.tools.check.tables import errors_by_yaw
+from m3pd.tools.face.model_files import FaceModelUnavailable
+from m3pd.tools.models.scoring import Scorer
+from m3pd.tools.pulse.metrics import wave_correlation
+from m3pd.tools.synthetic.film import Film
+from m3pd.tools.synthetic.scene import Spoiler
+from m3pd.tools.synthetic.subject import Subject
+from m3pd.tools.synthetic.takes import SMALL_SIZE, START_S, write_take
+from m3pd.tools.takes.find import find_takes
+from support.checked import as_our_own, table
+from support.face import cached_face_model
+from support.foreign_takes import snapshot
+from support.handheld import real_face_take
+from support.programs import command
+
+
+@pytest.fixture(autouse=True)
+def face_model():
+    return cached_face_model()
+
+
+@pytest.fixture(scope="module")
+def rendered(tmp_path_factory):
+    """Subject 001 is clean. Subject 002 lifts the finger for 8 of 20 s, and turns away for 3."""
+    study = tmp_path_factory.mktemp("rendered")
+    write_take(study)
+    film = Film(Subject(2), SMALL_SIZE)
+    film.spoil(Spoiler.FINGER_OFF, START_S + 11, START_S + 19)
+    film.spoil(Spoiler.FACE_AWAY, START_S + 2, START_S + 5)
+    write_take(study, subject_id="002", seconds=20, film=film)
+    return study
+
+
+@pytest.fixture
+def study(rendered, tmp_path):
+    return shutil.copytree(rendered, tmp_path / "study")
+
+
+def run(*arguments):
+    return subprocess.run([command("m3pd-check"), *arguments], capture_output=True, text=True)
+
+
+def test_a_study_gets_verdicts_reports_and_an_index_under_out(study, tmp_path):
+    (study / "002").rename(study / "=2 & #b")
+    before, out = snapshot(study), tmp_path / "out"
+    result = run(study, "--out", out, "--jobs", "1")
+    assert result.returncode == 1
+    assert "001/v01: keep" in result.stdout
+    assert "Finger off the lens for 8 of 20 s" in result.stdout
+    assert "Face not in the picture for 3 of 20 s" in result.stdout
+    assert snapshot(study) == before
+    rows = table(out / "quality.csv")
+    assert [(row["subject"], row["verdict"]) for row in rows] == [
+        ("001", "keep"),
+        ("'=2 & #b", "retake"),
+    ]
+    assert 'href="%3D2%20%26%20%23b/v01/quality/report.html"' in (out / "index.html").read_text(
+        "utf-8"
+    )
+
+    (window,) = table(TakeFolder(out / "001" / "v01").windows)
+    assert tuple(window)[: len(WINDOW_COLUMNS)] == WINDOW_COLUMNS
+    beats_s = Subject().beat_times_s(START_S, START_S + 10)
+    for name in ("reference", "finger", "face", "fused", "model"):
+        assert float(window[f"{name}_hr"]) == pytest.approx(60 / np.diff(beats_s).mean(), abs=3)
+    spoiled = table(TakeFolder(out / "=2 & #b" / "v01").windows)
+    assert [row["finger_ok"] for row in spoiled] == ["1", "0"]
+
+    again = json.loads(run(study, "--out", out, "--jobs", "1", "--json").stdout)["takes"]
+    assert [(t["status"], t["verdict"]) for t in again] == [
+        ("up_to_date", "keep"),
+        ("failed", "retake"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--window", "nan"], "Choose 2 to 3600 seconds"),
+        (["--model", "nothing.pt"], "nothing.pt is not a file"),
+        (["--model", "a.pt", "--no-model"], "contradict"),
+    ],
+)
+def test_bad_options_stop_it_before_anything_is_written(study, arguments, words):
+    before, result = snapshot(study), run(study, *arguments)
+    assert (result.returncode, snapshot(study)) == (2, before)
+    assert words in result.stderr
+
+
+def test_aligning_checking_and_scoring_share_one_decode(study, monkeypatch):
+    decoded, decode_frames = [], scan.decode_frames
+
+    def counted(path, *arguments, **options):
+        decoded.append(path.name.split("_")[0])
+        return decode_frames(path, *arguments, **options)
+
+    for module in (scan, pulse_check):
+        monkeypatch.setattr(module, "decode_frames", counted)
+    (take,) = find_takes(study / "001")
+    assert check_take(take) == check_take(take) == read_quality(take.out)
+    assert sorted(decoded) == ["back", "front"]
+    assert check_take(take, window_s=5, model=None).model is None
+    assert [row["model_hr"] for row in table(take.out.windows)] == ["", ""]
+
+
+def test_the_report_holds_every_fault_as_text_and_a_face_only_if_asked(study):
+    faults = [(n, n + 0.5, "fault", "belt", f"<script>fault {n}") for n in (1, 2, 3)]
+    phases = [("=<b>sit", 8, "rest"), ("lift", 2, "exercise")]
+    take = as_our_own(TakeFolder(study / "001" / "v01"), phases, faults)
+    assert check_take(take, model=None).verdict == "review"
+    page = take.out.report.read_text("utf-8")
+    assert all(f"&lt;script&gt;fault {n}" in page for n in (1, 2, 3))
+    assert not any(text in page for text in ("<script", "<b>sit", "<i>protocol", "<img", "http:"))
+    assert table(take.out.windows)[0]["phase"] == "'=<b>sit"
+    check_take(take, model=None, show_face=True)
+    assert "data:image/jpeg" in take.out.report.read_text("utf-8")
+
+
+def test_offline_the_download_is_tried_once_and_the_rest_runs(study, monkeypatch):
+    tries = []
+
+    def offline(folder=None, *, fetch=True):
+        tries.append(fetch)
+        raise FaceModelUnavailable("No model.")
+
+    monkeypatch.setattr(check, "face_model", offline)
+    monkeypatch.setattr(check, "_fetch_face_model", check._fetch_face_model.__wrapped__)
+    (take, outcome), _ = check_study(study, jobs=1)
+    assert tries.count(True) == 1
+    assert outcome.summary == "keep"
+    assert "The face was not checked" in take.out.report.read_text("utf-8")
+    (window,) = table(take.out.windows)
+    assert (window["face_hr"], window["finger_ok"], window["fused_ok"]) == ("", "1", "1")
+    assert window["model_hr"]
+
+
+def test_a_damaged_video_fails_its_take_and_the_rest_is_still_reported(study):
+    (take,) = find_takes(study / "001")
+    take.videos[Camera.FRONT].write_bytes(b"cut off")
+    ((_, outcome),) = check_study(take.folder.path)
+    assert (outcome.status, outcome.summary) == ("failed", "review")
+    assert "cannot be opened as a video" in outcome.errors[0]
+    assert table(take.out.windows)[0]["finger_ok"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("seconds", "cameras", "signals", "words"),
+    [
+        (10, (), tuple(Signal), "no usable face video"),
+        (10, (Camera.BACK,), (Signal.RR,), "no pulse from the oximeter"),
+        (1, tuple(Camera), tuple(Signal), "shorter than one window"),
+        (1 / 30, tuple(Camera), (Signal.BVP,), "shorter than one window"),
+    ],
+)
+def test_a_take_is_reported_with_whatever_streams_it_has(
+    tmp_path, seconds, cameras, signals, words
+):
+    folder = write_take(tmp_path, seconds=seconds, cameras=cameras, signals=signals)
+    quality = check_take(find_takes(folder.path)[0])
+    assert quality.verdict == "review"
+    assert words in " ".join(quality.reasons)
+
+
+def test_a_stray_timestamp_is_refused_and_withdraws_the_old_verdict(tmp_path):
+    folder = write_take(tmp_path, cameras=())
+    check_study(tmp_path, model=None)
+    with folder.signal(Signal.BVP).open("a") as file:
+        file.write(f"{START_S + 3e7},50\n")
+    ((_, outcome),) = check_study(tmp_path, model=None)
+    assert "8333 hours" in outcome.errors[0]
+    assert read_quality(folder) is None
+    assert table(tmp_path / "quality.csv")[0]["verdict"] == "failed"
+
+
+def test_someone_elses_index_is_left_alone(tmp_path):
+    write_take(tmp_path, cameras=())
+    (tmp_path / "index.html").write_text("my notes")
+    ((_, outcome),) = check_study(tmp_path, model=None)
+    assert (tmp_path / "index.html").read_text() == "my notes"
+    assert "was not replaced" in outcome.warnings[-1]
+
+
+def test_no_camera_estimate_sees_the_reference(study, face_model):
+    (take,) = find_takes(study / "001")
+    honest = measure_take(take, window_s=10, scorers=[], face_model=face_model)
+    other = write_take(study / "other", cameras=(), film=Film(Subject(5, rest_bpm=110), SMALL_SIZE))
+    for signal in (Signal.BVP, Signal.HR):
+        shutil.copyfile(other.signal(signal), take.folder.signal(signal))
+    swapped = measure_take(take, window_s=10, scorers=[], face_model=face_model)
+    assert swapped.reference.rates.bpm > 100
+    assert [e.rates.bpm for e in swapped.estimates] == [e.rates.bpm for e in honest.estimates]
+
+
+def test_a_model_that_draws_a_pulse_on_a_covered_lens_is_not_trusted(tmp_path):
+    film = Film(Subject(), (32, 32))
+    film.spoil(Spoiler.FINGER_OFF)
+    (take,) = find_takes(write_take(tmp_path, film=film, cameras=[Camera.BACK]).path)
+    spec = ClipSpec(300, None, 4)
+    dreamer = Scorer("dreamer", spec, lambda _: {}, lambda _: np.sin(np.arange(300) / 4)[None])
+    (model,) = measure_take(take, window_s=10, scorers=[dreamer], face_model=None).models
+    assert model.rates.bpm == pytest.approx(71.6, abs=1)
+    assert not model.rates.ok.any()
+
+
+def test_errors_are_split_by_yaw_with_their_ratio_to_frontal():
+    yaw_deg, errors_bpm = np.array([[5, -10, -20, 50, np.nan], [1, -3, 4, 10, 99]])
+    found = errors_by_yaw(70 + errors_bpm, np.full(5, 70.0), yaw_deg)
+    expected = [(2, 2, 1), (1, 4, 2), (0, None, None), (1, 10, 5)]
+    assert [(each.windows, each.mae_bpm, each.ratio) for each in found] == expected
+
+
+def test_the_real_face_gives_its_pulse(real_data, tmp_path, face_model):
+    take = measure_take(
+        real_face_take(real_data, tmp_path), window_s=10, scorers=[], face_model=face_model
+    )
+    face, bvp = take.own_estimate(Camera.FRONT), take.signals[Signal.BVP]
+    assert face.rates.bpm == pytest.approx(take.reference.rates.bpm, abs=1.5)
+    assert wave_correlation(face.times_s, face.wave, bvp.times_s, bvp.values) >= 0.75

@@ -1,0 +1,147 @@
+"""One clean take is measured once; each test then takes something away from it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from m3pd.sync.layout import Camera, Device, Signal
+from m3pd.tools.check.measure import measure_take
+from m3pd.tools.check.verdict import judge
+from m3pd.tools.check.views import Trouble
+from m3pd.tools.pulse.rates import WindowRates
+from m3pd.tools.pulse.spans import Span
+from m3pd.tools.recorded.derived import Derived
+from m3pd.tools.synthetic.takes import START_S, write_take
+from m3pd.tools.takes.events import TakeEvent, TakePhase
+from support.checked import as_our_own
+from support.face import cached_face_model
+
+FRONT, BACK = Camera
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    take = as_our_own(write_take(tmp_path_factory.mktemp("study")), [("rest", 10, "rest")])
+    return measure_take(take, window_s=10, scorers=[], face_model=cached_face_model())
+
+
+def verdict(take, **changes):
+    findings = judge(replace(take, **changes))
+    return (findings[0].verdict if findings else "keep"), " ".join(text for _, text in findings)
+
+
+def without(mapping, key):
+    return {other: value for other, value in mapping.items() if other != key}
+
+
+def troubled(take, camera, trouble, start_s, end_s):
+    spans = [Span(START_S + start_s, START_S + end_s, trouble)]
+    return take.views | {camera: replace(take.views[camera], troubles=spans)}
+
+
+def test_a_clean_take_is_kept(clean):
+    assert verdict(clean)[0] == "keep"
+
+
+@pytest.mark.parametrize(
+    ("device", "lost"),
+    [
+        (Device.OXIMETER, lambda take: {"signals": without(take.signals, Signal.BVP)}),
+        (Device.BELT, lambda take: {"signals": without(take.signals, Signal.RR)}),
+        (Device.PHONE, lambda take: {"views": without(take.views, FRONT)}),
+        (Device.PHONE, lambda take: {"views": {}}),
+    ],
+)
+def test_a_missing_stream_means_a_retake_unless_its_device_was_waived(clean, device, lost):
+    assert verdict(clean, **lost(clean))[0] == "retake"
+    waived = clean.info.model_copy(update={"devices": without(clean.info.devices, device)})
+    assert verdict(clean, info=waived, **lost(clean))[0] == "keep"
+
+
+@pytest.mark.parametrize(
+    ("camera", "trouble", "seconds", "expected"),
+    [
+        (BACK, Trouble.FINGER_OFF, 0.6, "keep"),
+        (BACK, Trouble.FINGER_OFF, 2, "review"),
+        (BACK, Trouble.FINGER_OFF, 4, "retake"),
+        (BACK, Trouble.FINGER_SATURATED, 4, "retake"),
+        (FRONT, Trouble.FACE_LOST, 6, "retake"),
+        (FRONT, Trouble.FACE_TURNED, 10, "review"),
+    ],
+)
+def test_a_spoiled_view_is_judged_by_its_share(clean, camera, trouble, seconds, expected):
+    found, text = verdict(clean, views=troubled(clean, camera, trouble, 0, seconds))
+    assert found == expected
+    assert f"{trouble} for {seconds:.0f} of 10 s" in text.lower()
+
+
+def test_exercise_excuses_what_happens_during_it(clean):
+    lifts = TakePhase("leg lifts", START_S + 2, START_S + 6, "exercise")
+    views = troubled(clean, BACK, Trouble.FINGER_OFF, 2, 7)
+    assert verdict(clean, views=views, phases=[lifts])[0] == "keep"
+
+
+def test_a_wrong_face_pulse_or_model_is_no_reason(clean):
+    wrong = WindowRates(np.array([170.0]), np.array([False]), np.zeros(1))
+    estimates = [replace(each, rates=wrong) for each in clean.views[FRONT].estimates]
+    views = clean.views | {FRONT: replace(clean.views[FRONT], estimates=estimates)}
+    assert verdict(clean, views=views, models=estimates[:1])[0] == "keep"
+
+
+def test_an_uneven_rhythm_is_noted_and_kept(clean):
+    pulse = clean.reference.pulse
+    uneven = replace(
+        pulse, irregular=np.array([True]), rates=replace(pulse.rates, ok=np.array([False]))
+    )
+    found, text = verdict(clean, reference=replace(clean.reference, pulse=uneven))
+    assert found == "keep"
+    assert "not a diagnosis" in text
+
+
+def test_an_untrusted_reference_means_a_retake(clean):
+    reference = replace(clean.reference, untrusted=[Span(START_S, START_S + 6, "motion")])
+    found, text = verdict(clean, reference=reference)
+    assert found == "retake"
+    assert "(motion) for 6 of 10 s" in text
+
+
+@pytest.mark.parametrize(
+    ("kept", "expected", "words"),
+    [
+        (np.arange(300) % 10 != 5, "review", "lost 30 of 300 frames"),
+        (np.arange(300) < 150, "retake", "No face video for 5 of 10 s"),
+    ],
+)
+def test_lost_frames_count(clean, kept, expected, words):
+    times_s = clean.frame_times_s | {FRONT: clean.frame_times_s[FRONT][kept]}
+    found, text = verdict(clean, frame_times_s=times_s)
+    assert found == expected
+    assert words in text
+
+
+def test_a_take_that_ended_early_is_never_kept(clean):
+    assert verdict(clean, end_s=START_S + 9)[0] == "review"
+    assert verdict(clean, end_s=START_S + 5)[0] == "retake"
+    found, text = verdict(clean, events=[event for event in clean.events if event.kind != "stop"])
+    assert found == "review"
+    assert "interrupted" in text
+
+
+def test_videos_on_the_phone_are_to_be_collected_not_retaken(clean):
+    recorded = Derived(method="", interrupted=False, videos_on_phone=True)
+    alignment = clean.alignment.model_copy(update={"recorded": recorded})
+    found, text = verdict(clean, alignment=alignment, views={})
+    assert found == "review"
+    assert "still on the phone" in text
+
+
+def test_a_failed_sync_check_means_a_retake(clean):
+    failed = clean.alignment.model_copy(update={"pulse_check": "failed", "pulse_lag_s": 1.2})
+    assert verdict(clean, alignment=failed)[0] == "retake"
+
+
+@pytest.mark.parametrize("kind", ["fault", "suspend"])
+def test_a_fault_calls_for_a_look(clean, kind):
+    fault = TakeEvent(START_S + 1, START_S + 2, kind, "disk", "The disk is full.")
+    assert verdict(clean, events=[*clean.events, fault])[0] == "review"

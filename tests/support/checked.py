@@ -1,0 +1,45 @@
+"""Rendered takes dressed as our recorder's, and what checking them writes."""
+
+import csv
+import shutil
+
+from m3pd.sync.clock import TakeClock
+from m3pd.sync.files import as_cell_text, write_csv
+from m3pd.sync.layout import EVENT_COLUMNS, Camera, Device
+from m3pd.sync.take_info import Phase, Protocol, TakeInfo, write_take_info
+from m3pd.tools.synthetic.takes import START_S
+from m3pd.tools.takes.find import find_takes
+
+DEVICES = (Device.OXIMETER, Device.BELT, Device.PHONE)
+
+
+def as_our_own(folder, phases, events=()):
+    """`phases` are (name, seconds, activity); `events` are rows with times from the start."""
+    planned = [Phase(name=name, seconds=s, activity=activity) for name, s, activity in phases]
+    info = TakeInfo(
+        take_id="abc",
+        subject=folder.path.parent.name,
+        started=START_S,
+        camera_folder=next(folder.path.parent.glob("dual_camera*")).name,
+        protocol=Protocol(name="<i>protocol", devices=DEVICES, phases=planned),
+        devices=dict.fromkeys(DEVICES, "test"),
+        time=TakeClock("system", 0),
+        simulated=True,
+        software="test",
+    )
+    write_take_info(folder, info)
+    shutil.copyfile(folder.frame_times(Camera.FRONT), folder.frame_times(Camera.BACK))
+    rows, at_s = [(0, None, "start", "", ""), *events], 0
+    for phase in planned:
+        rows.append((at_s, at_s := at_s + phase.seconds, "phase", "", phase.name))
+    cells = [
+        (START_S + start_s, end_s and START_S + end_s, kind, source, as_cell_text(text))
+        for start_s, end_s, kind, source, text in [*rows, (at_s, None, "stop", "", "")]
+    ]
+    write_csv(folder.events, EVENT_COLUMNS, cells)
+    return find_takes(folder.path)[0]
+
+
+def table(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
