@@ -8,7 +8,7 @@ from typing import cast
 
 import adbutils
 
-from m3pd.phone_agent.apk import SOCKET_SERVICE
+from m3pd.phone_agent.apk import ACTIVITY, SOCKET_SERVICE
 from m3pd.phone_agent.errors import AppNotRunning, PhoneError
 
 LOOPBACK = "127.0.0.1"
@@ -51,6 +51,9 @@ class AdbServer(adbutils.AdbClient):  # type: ignore[misc]
 
 def choose_phone(states: dict[str, str], serial: str | None) -> str:
     """The serial to use, given what adb lists."""
+    if serial is None:
+        # adb also lists as an emulator any program that listens on a port from 5555 to 5585.
+        states = {name: state for name, state in states.items() if not name.startswith("emulator-")}
     if not states:
         raise PhoneError(_NO_PHONE)
     attached = ", ".join(sorted(states))
@@ -86,6 +89,12 @@ class AdbPhone:
     def shell(self, *command: str, timeout_s: float = 30) -> str:
         with self.watching_link():
             return str(self._device.shell(command, timeout=timeout_s))
+
+    def start_app(self) -> None:
+        """Also brings a running app to the front, and returns once it is drawn."""
+        # The activity's own turnScreenOn is not certain to act again once it runs.
+        self.shell("input", "keyevent", "KEYCODE_WAKEUP")
+        self.shell("am", "start", "-W", "-n", ACTIVITY)
 
     def push(self, content: bytes, path: str) -> None:
         with self.watching_link():

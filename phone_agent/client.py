@@ -17,6 +17,7 @@ HEARTBEAT_TIMEOUT_S = 1.5
 
 # The app gives up sooner, and says why.
 _CHANGE_TIMEOUT_S = 45.0
+_SCREEN_TIMEOUT_S = 15.0
 _POLL_S = 0.02
 
 
@@ -58,6 +59,15 @@ class Phone:
     def ask_permission(self) -> None:
         """Put Android's question about the cameras on the phone's screen."""
         self._control.call("ask_permission")
+
+    def bring_to_screen(self) -> None:
+        """A recording loses no frame if this follows within 5 s of the app leaving the screen."""
+        self._adb.start_app()
+        deadline = time.monotonic() + _SCREEN_TIMEOUT_S
+        while not self.hello().on_screen:
+            if time.monotonic() > deadline:
+                raise Refused("off_screen")
+            time.sleep(_POLL_S)
 
     def probe(self) -> tuple[int, ClockProbe]:
         """One exchange with the phone's clocks, and the `host_ns` at which it began."""

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from m3pd.phone_agent.adb import AdbPhone
-from m3pd.phone_agent.apk import ACTIVITY, APK, PACKAGE, apk_sha256
+from m3pd.phone_agent.apk import APK, PACKAGE, apk_sha256
 from m3pd.phone_agent.channel import Channel
 from m3pd.phone_agent.client import HEARTBEAT_TIMEOUT_S, Phone
 from m3pd.phone_agent.errors import AppNotRunning, PhoneError, Refused
@@ -60,11 +60,10 @@ def connect_phone(
             if (phone := _launch(adb)) is None:
                 raise PhoneError("The m3pd app does not start. Unlock the phone and open the app.")
         hello = phone.hello()
-        if not hello.busy:
-            if not hello.on_screen:
-                _bring_to_screen(adb, phone)
-            if not hello.camera_permission:
-                _get_permission(adb, phone, say)
+        if not hello.on_screen:
+            phone.bring_to_screen()
+        if not hello.camera_permission:
+            _get_permission(adb, phone, say)
     except BaseException:
         if phone:
             phone.close()
@@ -91,17 +90,11 @@ def _launch_if_installed(adb: AdbPhone) -> Phone | None:
 
 
 def _launch(adb: AdbPhone) -> Phone | None:
-    adb.shell("am", "start", "-W", "-n", ACTIVITY)  # -W waits until it is drawn
+    adb.start_app()
     deadline = time.monotonic() + LAUNCH_TIMEOUT_S
     while (phone := _running_app(adb)) is None and time.monotonic() < deadline:
         time.sleep(_POLL_S)
     return phone
-
-
-def _bring_to_screen(adb: AdbPhone, phone: Phone) -> None:
-    adb.shell("am", "start", "-W", "-n", ACTIVITY)
-    if not _comes_true(lambda: phone.hello().on_screen, LAUNCH_TIMEOUT_S):
-        raise Refused("off_screen")
 
 
 def _is_due_for_upgrade(phone: Phone) -> bool:
@@ -158,14 +151,8 @@ def _get_permission(adb: AdbPhone, phone: Phone, say: Say) -> None:
     # Xiaomi and OPPO deny the shell that right.
     say("On the phone, allow the m3pd app to use the camera while the app is in use.")
     phone.ask_permission()
-    if not _comes_true(lambda: phone.hello().camera_permission, PERMISSION_TIMEOUT_S):
-        raise Refused("no_permission")
-
-
-def _comes_true(condition: Callable[[], bool], timeout_s: float) -> bool:
-    deadline = time.monotonic() + timeout_s
-    while not condition():
+    deadline = time.monotonic() + PERMISSION_TIMEOUT_S
+    while not phone.hello().camera_permission:
         if time.monotonic() > deadline:
-            return False
+            raise Refused("no_permission")
         time.sleep(_POLL_S)
-    return True

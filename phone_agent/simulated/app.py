@@ -41,7 +41,7 @@ class App:
         self._apk_sha256 = apk_sha256
         self._lock = threading.Lock()
         self._streams: set[Stream] = set()
-        self._heard_at = time.monotonic()
+        self._heard_at = self._on_screen_at = time.monotonic()
         self._problem: str | None = None
         self._recording: Recording | None = None
         self._recording_id: str | None = None
@@ -109,7 +109,9 @@ class App:
         while not self._killed.is_set():
             if self._faults.storage_full:
                 return self._finish(recording, StopReason.STORAGE_FULL)
-            if not self.on_screen:
+            if self.on_screen:
+                self._on_screen_at = time.monotonic()
+            elif time.monotonic() - self._on_screen_at > self._hardware.off_screen_timeout_s:
                 return self._finish(recording, StopReason.APP_PAUSED)
             if recording.next_frame_host_ns > self._end_host_ns:
                 asked = self.state is PhoneState.STOPPING
@@ -240,7 +242,7 @@ class App:
             if self._faults.storage_full:
                 raise Refused("storage_full")
             self._recording_id, self._stop_reason = recording_id, None
-            self._start_host_ns = host_ns()
+            self._start_host_ns, self._on_screen_at = host_ns(), time.monotonic()
             self._end_host_ns = self._start_host_ns + round(max_seconds * 1e9)
             self.state = PhoneState.STARTING
 

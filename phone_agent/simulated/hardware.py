@@ -18,5 +18,7 @@ class Hardware:
     camera_permission: bool
     desktop_timeout_s: float = 10.0
     """Idle cameras close once the desktop has been silent for this long."""
+    off_screen_timeout_s: float = 5.0
+    """A recording ends once the app has been off the screen for this long."""
     frame_times_s: dict[str, dict[Camera, list[float]]] = field(default_factory=dict)
     """The truth, by recording: host seconds at the middle of each written frame's exposure."""

@@ -44,6 +44,7 @@ class SimulatedPhone:
         """None unless its process runs."""
         self.shell_history: list[str] = []
         self._installed_sha256 = apk_sha256() if app_installed else None
+        self._dark = False
         self._pushed: dict[str, bytes] = {}
         self._processes = threading.RLock()
         with ExitStack() as stack:
@@ -98,6 +99,10 @@ class SimulatedPhone:
         if app := self.app:
             app.on_screen, app.frozen = False, freeze
 
+    def press_power(self) -> None:
+        self._dark = True
+        self.press_home()
+
     def reboot(self) -> None:
         self.pull_cable()
         self.kill_app()
@@ -145,6 +150,9 @@ class SimulatedPhone:
                     return ""
                 case ["am", "start", "-W", "-n", activity] if activity == ACTIVITY:
                     return self._launch()
+                case ["input", "keyevent", "KEYCODE_WAKEUP"]:
+                    self._dark = False
+                    return ""
                 case ["rm", path]:
                     self._pushed.pop(path, None)
                     return ""
@@ -176,5 +184,5 @@ class SimulatedPhone:
         if self.faults.app_crashes:
             return "Status: ok"
         self.app = self.app or App(self.hardware, self._installed_sha256)
-        self.app.on_screen, self.app.frozen = True, False
+        self.app.on_screen, self.app.frozen = not self._dark, False
         return "Status: ok"

@@ -157,11 +157,15 @@ def test_a_full_phone_stops_and_says_why(rig, phone, folder):
     assert refusal(phone.start, "take-2", 600) == "storage_full"
 
 
-def test_the_home_button_ends_a_recording_and_connecting_brings_the_app_back(
+def test_staying_off_the_screen_ends_a_recording_and_connecting_brings_the_app_back(
     rig, phone, connect_to, folder
 ):
     begin(phone)
     rig.press_home()
+    if isinstance(rig, JvmPhone):
+        rig.tell("skip 6")
+    else:
+        rig.hardware.off_screen_timeout_s = 0
     wait_until(lambda: phone.status().state is PhoneState.IDLE)
     assert refusal(phone.prepare) == "off_screen"
     phone.copy("take-1", folder)

@@ -71,6 +71,29 @@ def test_other_states_get_advice(states, advice):
         choose_phone(states, "A")
 
 
+def test_an_emulator_is_used_only_by_name():
+    states = {"emulator-5554": "device", "A": "device"}
+    assert choose_phone(states, None) == "A"
+    assert choose_phone(states, "emulator-5554") == "emulator-5554"
+    with pytest.raises(PhoneError, match="No phone found"):
+        choose_phone({"emulator-5554": "offline"}, None)
+
+
+@pytest.mark.parametrize("button", ["press_home", "press_power"])
+def test_a_recording_app_is_brought_back_to_the_screen(plug_in, connect_to, button):
+    rig = plug_in()
+    rig.hardware.off_screen_timeout_s = 600
+    phone = connect_to(rig)
+    phone.prepare()
+    phone.start("take-1", 600)
+    for come_back in (phone.bring_to_screen, lambda: connect_to(rig)):
+        getattr(rig, button)()
+        assert not phone.status().on_screen
+        come_back()
+        status = phone.status()
+        assert status.on_screen and status.state is PhoneState.RECORDING
+
+
 def test_an_upgrade_keeps_recordings(plug_in, connect_to):
     rig = plug_in()
     record(connect_to(rig), "take-1")

@@ -1,6 +1,7 @@
 """What only the real app does: its deadlines, its second tries and whom it listens to."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
 
@@ -63,6 +64,28 @@ def test_a_camera_that_falls_silent_ends_the_recording(jvm, phone, folder):
     info = read_recording_info(folder)
     assert info.stop_reason is StopReason.CAMERA_ERROR
     assert info.stop_detail == "the back camera sends no frames"
+
+
+def test_a_moment_off_the_screen_costs_no_frame(jvm, phone, folder):
+    phone.prepare()
+    phone.start("take-1", 600)
+    for _ in range(6):  # together, longer than one absence may be
+        for command in ("set off_screen true", "skip 1", "set off_screen false", "skip 1"):
+            jvm.tell(command)
+    phone.stop()
+    phone.copy("take-1", folder)
+    assert read_recording_info(folder).stop_reason is StopReason.REQUESTED
+    times_us = [int(row["pts_us"]) for row in whole_rows(folder.frames(Camera.FRONT))]
+    assert len(times_us) > 12 * 30
+    assert {later - earlier for earlier, later in pairwise(times_us)} == {33_333}
+
+
+def test_cameras_lost_off_the_screen_are_put_down_to_that(jvm, phone):
+    phone.prepare()
+    phone.start("take-1", 600)
+    for command in ("set off_screen true", "set back_silent true", "skip 4"):
+        jvm.tell(command)
+    assert phone.status().stop_reason is StopReason.APP_PAUSED
 
 
 def test_exposure_is_locked_before_the_first_frame_and_freed_after_the_last(phone, folder):

@@ -15,6 +15,8 @@ import java.util.concurrent.TimeoutException;
 /**
  * A camera's picture on the screen. The desktop's thumbnails are read from it, because a camera
  * that runs beside another is promised only two streams.
+ *
+ * <p>Unlike a SurfaceView, it keeps its surface off the screen and never holds up the camera.
  */
 final class Preview extends TextureView implements TextureView.SurfaceTextureListener {
     private static final int THUMBNAIL_WIDTH = 180;

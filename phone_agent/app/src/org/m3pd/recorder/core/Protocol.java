@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import org.json.JSONArray;
 import org.json.JSONException;
 import org.json.JSONObject;
@@ -51,9 +52,16 @@ public final class Protocol {
                 String unclosed = text.substring(0, text.length() - 1);
                 text = unclosed + ",\"sent_boot_ns\":" + device.bootNs() + "}";
             }
-            out.write((text + "\n").getBytes(StandardCharsets.UTF_8));
-            if (payload != null) out.write(payload);
+            out.write(joined((text + "\n").getBytes(StandardCharsets.UTF_8), payload));
         }
+    }
+
+    /** For one write: the adb server would hold a second back until TCP's delayed ACK, 40 ms on. */
+    private static byte[] joined(byte[] line, byte[] payload) {
+        if (payload == null) return line;
+        byte[] both = Arrays.copyOf(line, line.length + payload.length);
+        System.arraycopy(payload, 0, both, line.length, payload.length);
+        return both;
     }
 
     private JSONObject answerOrRefuse(String line, long receivedBootNs) throws JSONException {

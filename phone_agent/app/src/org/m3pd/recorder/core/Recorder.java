@@ -15,6 +15,9 @@ public final class Recorder {
     private static final long SECOND_NS = 1_000_000_000L;
     private static final long DESKTOP_SILENCE_NS = 10 * SECOND_NS;
     private static final long CAMERA_SILENCE_NS = 3 * SECOND_NS;
+    // So long does Android 11 or later leave the cameras to an app that has left the screen. It is
+    // enough for the desktop to undo a touch of the power or Home button.
+    private static final long OFF_SCREEN_NS = 5 * SECOND_NS;
     private static final long OPEN_TIMEOUT_NS = 6 * SECOND_NS;
     private static final long SETTLE_TIMEOUT_NS = 2 * SECOND_NS;
     private static final long LOCK_TIMEOUT_NS = SECOND_NS;
@@ -61,6 +64,7 @@ public final class Recorder {
     private String stopReason;
     private long longestNs;
     private long nextClockRowNs;
+    private long onScreenAtBootNs; // a dark phone may sleep, and that time must count
 
     public Recorder(Device device, Storage storage) {
         this.device = device;
@@ -115,6 +119,7 @@ public final class Recorder {
         recordingId = id;
         stopReason = null;
         nextClockRowNs = device.monotonicNs();
+        onScreenAtBootNs = device.bootNs();
         longestNs = (long) (maxSeconds * SECOND_NS);
         enter(State.SETTLING);
     }
@@ -174,7 +179,7 @@ public final class Recorder {
                 files = null;
                 enter(capture == null ? State.IDLE : State.READY);
             }
-        } else if (!device.onScreen()) {
+        } else if (isLostOffScreen()) {
             abort("app_paused", new Refusal("off_screen"));
         } else if (device.freeBytes() < RESERVE_BYTES) {
             abort("storage_full", new Refusal("storage_full"));
@@ -187,6 +192,15 @@ public final class Recorder {
         } else {
             advanceRecording();
         }
+    }
+
+    /** Away for too long, or away while a camera fails, which is then the likely cause. */
+    private boolean isLostOffScreen() {
+        if (device.onScreen()) {
+            onScreenAtBootNs = device.bootNs();
+            return false;
+        }
+        return device.bootNs() - onScreenAtBootNs > OFF_SCREEN_NS || cameraFailure() != null;
     }
 
     /** Exposure that will not settle or lock delays a recording but never prevents it. */
