@@ -12,7 +12,7 @@ from rich.text import Text
 
 from m3pd.recorder.pressure import describe_pressure, parse_pressure
 from m3pd.recorder.recorder import Recorder
-from m3pd.recorder.state import Health, RecorderState, TakeState, TimedPressure
+from m3pd.recorder.state import Health, RecorderState, TakeState, TimedPressure, clock_face
 from m3pd.sync.clock import host_ns
 from m3pd.sync.errors import M3pdError
 from m3pd.sync.records import Event, EventKind
@@ -22,11 +22,6 @@ HELP = (
     "the note, and anything else is a marker. Ctrl+C or stop ends the take."
 )
 _PLAIN_READINGS_EVERY_S = 5.0
-
-
-def clock_face(seconds: float) -> str:
-    minutes, seconds = divmod(round(seconds), 60)
-    return f"{minutes}:{seconds:02d}"
 
 
 class Terminal:

@@ -17,10 +17,11 @@ from m3pd.sync.take_info import Protocol
 
 
 class Station:
-    def __init__(self, settings: Settings, protocol: Protocol, *, demo: bool) -> None:
+    def __init__(self, settings: Settings, protocol: Protocol, demo: DemoRig | None) -> None:
+        """It takes over the `demo` rig, and closes it."""
         with ExitStack() as stack:
+            self.demo = stack.enter_context(demo) if demo else None
             stack.enter_context(_claiming_study(settings))
-            self.demo = stack.enter_context(DemoRig(settings)) if demo else None
             self.recorder = stack.enter_context(
                 Recorder(self.demo.settings(), protocol, self.demo.follow)
                 if self.demo

@@ -44,6 +44,9 @@ class ViewWatcher:
         self._thread.join()
 
     def _keep_looking(self) -> None:
+        while not self._phone.is_connected:
+            if self._closing.wait(_LOOK_EVERY_S):
+                return
         from m3pd.recorder.desk.sights import Eyes  # OpenCV would hold up the window's start
 
         eyes = Eyes()

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from m3pd.recorder.demo.rig import DemoRig
 from m3pd.recorder.desk.choices import Choices
 from m3pd.recorder.interrupts import Interrupts
 from m3pd.recorder.study import checked_subject
@@ -41,13 +42,14 @@ def open_window(
 
             tell(None, str(error)).exec()
         raise
+    rig = DemoRig(choices.settings) if demo else None  # it comes up while Qt is being loaded
     application = _application()
     from PySide6.QtCore import QTimer
 
     from m3pd.recorder.gui.window import Window
 
     with Interrupts() as interrupts:
-        window = Window(choices, subject)
+        window = Window(choices, subject, rig)
         window.show()
         signals = QTimer(window, interval=_SIGNAL_POLL_MS)
         signals.timeout.connect(lambda: window.close_unasked() if interrupts.take() else None)

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QPushButton, QWidget
 
+from m3pd.recorder.demo.rig import DemoRig
 from m3pd.recorder.desk.choices import Choices
 from m3pd.recorder.desk.desk import Desk
 from m3pd.recorder.desk.guidance import reasons_to_stay
@@ -32,7 +33,10 @@ _SIZE_PX = 1366, 768
 class Window(QMainWindow):
     """Call `shut_down` once it has closed."""
 
-    def __init__(self, choices: Choices, subject: str | None = None) -> None:
+    def __init__(
+        self, choices: Choices, subject: str | None = None, rig: DemoRig | None = None
+    ) -> None:
+        """A demo's `rig` may have been started beforehand."""
         super().__init__()
         self.view: DeskView | None = None
         """None while a desk is being opened, or if none could be."""
@@ -47,7 +51,7 @@ class Window(QMainWindow):
         QApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self._apply_theme()
         self._make_menus()
-        self._open(subject)
+        self._open(subject, rig)
         room = self.screen().availableSize()
         self.resize(*_SIZE_PX)
         if room.width() <= _SIZE_PX[0] or room.height() <= _SIZE_PX[1] + 40:
@@ -107,12 +111,13 @@ class Window(QMainWindow):
     def _apply_theme(self) -> None:
         apply_theme(self, self._theme)
 
-    def _open(self, subject: str | None = None) -> None:
+    def _open(self, subject: str | None = None, rig: DemoRig | None = None) -> None:
         choices = self._choices
         settings, protocol = choices.settings, choices.protocol
 
         def open_desk() -> Desk:
-            station = Station(settings, protocol, demo=choices.demo)
+            demo = (rig or DemoRig(settings)) if choices.demo else None
+            station = Station(settings, protocol, demo)
             try:
                 return Desk(station, protocol, subject, self._background)
             except BaseException:
