@@ -65,3 +65,14 @@ def test_what_timing_cannot_tell_is_an_uncertainty():
     found = match(np.arange(N - 6) / 30, captures_s(0))
     assert len(found.times_s) == N - 6
     assert found.uncertainty_s == pytest.approx(6 / 30, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("extra_rows", [0, 4])
+def test_late_callbacks_never_give_a_confident_wrong_match(seed, extra_rows):
+    true_s = captures_s(0.0003)
+    logged_s = np.sort(true_s + np.random.default_rng(seed).exponential(0.008, N))
+    frames_s = true_s[extra_rows:]
+    found = match(frames_s - frames_s[0], logged_s)
+    assert abs(np.median(found.times_s - frames_s)) < 0.01 + found.uncertainty_s
+    assert extra_rows or found.n_matched == N

@@ -64,26 +64,29 @@ def errors(
             f"{take.folder.path} holds no usable samples and no frames. "
             "Restore its files, or record it again."
         )
-    reference = next(iter(series.items()), None)
-    for camera, times_s in frames.times_s.items() if reference else ():
-        assert reference
-        signal, samples = reference
-        if times_s[0] < samples.times_s[-1] and samples.times_s[0] < times_s[-1]:
+    if series and (apart := _no_overlap(take, frames, *next(iter(series.items())))):
+        found.append(apart)
+    return found
+
+
+def _no_overlap(take: Take, frames: Frames, signal: Signal, samples: Series) -> str | None:
+    for camera, times_s in frames.times_s.items():
+        if times_s[0] <= samples.times_s[-1] and samples.times_s[0] <= times_s[-1]:
             continue
         ahead_s = times_s[0] - samples.times_s[0]
         cause = "One clock was wrong, or these videos belong to another take. Check the dates."
         if zone_s := zone_error_s(ahead_s, _ZONE_TOLERANCE_S):
             cause = (
-                f"That is {abs(zone_s) / 3600:g} hours: one device had the wrong time zone. Add "
-                f"{-zone_s} s to the frame timestamps, or {zone_s} s to the labels'."
+                f"That is {abs(zone_s) / 3600:g} hour{'s' * (abs(zone_s) != 3600)}: one device "
+                f"had the wrong time zone. Add {-zone_s} s to the frame timestamps, or {zone_s} s "
+                "to the labels'."
             )
-        found.append(
+        return (
             f"{take.folder.signal(signal)} does not overlap the video: it starts at "
             f"{_utc(samples.times_s[0])}, and the frames in {frames.cameras[camera].timed_by} "
             f"start {abs(ahead_s):.1f} s {'later' if ahead_s > 0 else 'earlier'}. {cause}"
         )
-        break
-    return found
+    return None
 
 
 def _utc(time_s: float) -> str:

@@ -37,6 +37,8 @@ def match_rows(video_s: Floats, rows: FrameRows) -> Match:
         return as_listed
     has_pattern = min(n_frames, n_rows) > 2 and not _is_constant_rate(video_s)
     by_timing = _by_timing(video_s, rows.times_s) if has_pattern else None
+    if by_timing and by_timing.uncertainty_s:
+        return as_listed or by_timing
     return by_timing or as_listed or _by_count(video_s, rows)
 
 
@@ -69,11 +71,8 @@ def _by_timing(video_s: Floats, row_times_s: Floats) -> Match | None:
     reach = min(abs(len(video_s) - len(rows_s)) + _SPARE_SEARCH_FRAMES, _WIDEST_SEARCH_FRAMES)
     offsets_s = np.concatenate([rows_s[:reach], -video_s[1:reach], [rows_s[-1] - paced_s[-1]]])
     offsets_s = offsets_s[np.argsort(np.abs(offsets_s), kind="stable")]
-    counts, misfits_s = np.array(
-        [
-            (len(frames), misfit_s)
-            for frames, _, misfit_s in (_pairs(paced_s + s, rows_s, period_s) for s in offsets_s)
-        ]
+    counts, misfits_s, borderline = np.array(
+        [_score(_pairs(paced_s + s, rows_s, period_s)[2], period_s) for s in offsets_s]
     ).T
     enough = counts >= 0.8 * min(len(video_s), len(rows_s))
     if not enough.any():
@@ -82,10 +81,11 @@ def _by_timing(video_s: Floats, row_times_s: Floats) -> Match | None:
     scatter_s = np.median(np.abs(misfits_s[enough] - usual_s))
     if usual_s - best_s > max(8 * scatter_s, 1e-5):  # the jitter recurs at some offsets only
         enough &= misfits_s < (best_s + usual_s) / 2
-    likely = np.flatnonzero(enough & (counts == counts[enough].max()))
-    frames, rows, misfit_s = _pairs(paced_s + offsets_s[likely[0]], rows_s, period_s)
-    if misfit_s > 0.2 * period_s:  # unrelated times would give a quarter
+    luck = 2 * np.sqrt(np.median(borderline[enough]))  # such pairs come and go by chance
+    likely = np.flatnonzero(enough & (counts >= counts[enough].max() - luck))
+    if misfits_s[likely[0]] > 0.2 * period_s:  # unrelated times would give a quarter
         return None
+    frames, rows, _ = _pairs(paced_s + offsets_s[likely[0]], rows_s, period_s)
     open_frames = np.round(np.abs(offsets_s[likely] - offsets_s[likely[0]]).max() / period_s)
     return _timed_from(video_s, frames, row_times_s[rows], open_frames * period_s)
 
@@ -102,14 +102,20 @@ def _drift_s(video_s: Floats, rows_s: Floats, period_s: float) -> Floats:
     return drift_s
 
 
-def _pairs(frames_s: Floats, rows_s: Floats, period_s: float) -> tuple[Ints, Ints, float]:
-    """The frames and rows that are each other's nearest, and their mean distance."""
+def _pairs(frames_s: Floats, rows_s: Floats, period_s: float) -> tuple[Ints, Ints, Floats]:
+    """The frames and rows that are each other's nearest, and how far apart they are."""
     frames_s = frames_s + _usual_miss_s(frames_s, rows_s, period_s)
     rows = nearest(rows_s, frames_s)
     misses_s = np.abs(rows_s[rows] - frames_s)
     mutual = nearest(frames_s, rows_s)[rows] == np.arange(len(frames_s))
     frames = np.flatnonzero(mutual & (misses_s < period_s / 2))
-    return frames, rows[frames], float(misses_s[frames].mean()) if len(frames) else period_s
+    return frames, rows[frames], misses_s[frames]
+
+
+def _score(misses_s: Floats, period_s: float) -> tuple[int, float, int]:
+    """The number of pairs, their mean distance, and how many are only just pairs."""
+    mean_s = float(misses_s.mean()) if len(misses_s) else period_s
+    return len(misses_s), mean_s, int(np.count_nonzero(misses_s > 0.4 * period_s))
 
 
 def _usual_miss_s(frames_s: Floats, rows_s: Floats, period_s: float) -> float:

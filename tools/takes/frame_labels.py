@@ -102,7 +102,7 @@ def _holes_s(samples: Series, events: list[TakeEvent]) -> Floats:
     starts_s, ends_s = np.array(spans_s).reshape(-1, 2).T
     padded_s = np.concatenate([[-np.inf], samples.times_s, [np.inf]])
     before = np.searchsorted(padded_s, starts_s) - 1
-    holes_s = np.column_stack([padded_s[before], padded_s[before + 1]])
+    holes_s: Floats = np.column_stack([padded_s[before], padded_s[before + 1]])
     return holes_s[holes_s[:, 1] > ends_s]
 
 

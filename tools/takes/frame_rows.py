@@ -127,13 +127,16 @@ def _unit_by_period_s(column: Floats) -> float | None:
 
 
 def _same_pace(unix_s: Floats, steady_s: Floats) -> bool:
-    """False for a column that only resembles a clock. One step of the Unix clock is allowed."""
-    differences_s = (unix_s - steady_s)[np.isfinite(unix_s - steady_s)]
-    if len(differences_s) < 3 or np.nanmin(steady_s) > 0:
-        return len(differences_s) > 0 and bool(
-            abs(np.nanmedian(np.diff(unix_s)) / np.nanmedian(np.diff(steady_s)) - 1) < 0.5
-        )
-    return bool(np.ptp(np.quantile(differences_s, [0.02, 0.98])) < 0.05)
+    """False for a column that only resembles a clock."""
+    both = np.isfinite(unix_s + steady_s)
+    unix_s, steady_s = unix_s[both], steady_s[both]
+    if len(unix_s) < 3:
+        return False
+    if steady_s[0] == 0:  # frame / rate would fall behind at every dropped frame
+        return bool(np.ptp(np.quantile(unix_s - steady_s, [0.02, 0.98])) < 0.05)
+    # Step by step, because the Unix clock may have been set meanwhile.
+    unix_step_s, steady_step_s = np.median(np.diff([unix_s, steady_s]), axis=1)
+    return bool(abs(unix_step_s - steady_step_s) < 0.5 * steady_step_s)
 
 
 def _unix_minus_steady_s(steady_s: Floats, unix_s: Floats) -> Floats:
