@@ -210,7 +210,9 @@ class PhoneLink(Link):
     def _next_step(self, phone: Phone, status: PhoneStatus) -> Callable[[], None] | None:
         order = self._order
         if status.state.busy:
-            return None if self._is_ordered(status) else phone.stop
+            if not self._is_ordered(status):
+                return phone.stop
+            return None if status.on_screen else phone.bring_to_screen
         if not (order or self._wants_cameras):
             self._refusal = None
             return None if status.state is PhoneState.IDLE else phone.release

@@ -102,6 +102,18 @@ def test_a_killed_app_is_restarted_and_both_parts_make_one_video(open_recorder, 
     assert_every_frame_is_stored_and_timed(phone, take)
 
 
+def test_a_stray_press_of_the_power_button_costs_no_frame(open_recorder, phone):
+    phone.hardware.off_screen_timeout_s = 600
+    with open_recorder() as recorder:
+        take = start(recorder)
+        phone.press_power()
+        wait_until(lambda: phone.app.on_screen)
+        recorder.stop()
+        wait_until_collected(recorder, phone, take)
+    assert len(phone.hardware.frame_times_s) == 1
+    assert_every_frame_is_stored_and_timed(phone, take)
+
+
 def test_a_full_phone_is_an_alarm_and_keeps_what_it_had(open_recorder, phone):
     with open_recorder() as recorder:
         take = start(recorder)
