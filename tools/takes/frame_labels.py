@@ -103,7 +103,7 @@ def _holes_s(samples: Series, events: list[TakeEvent]) -> Floats:
     padded_s = np.concatenate([[-np.inf], samples.times_s, [np.inf]])
     before = np.searchsorted(padded_s, starts_s) - 1
     holes_s: Floats = np.column_stack([padded_s[before], padded_s[before + 1]])
-    return holes_s[holes_s[:, 1] > ends_s]
+    return holes_s.compress(holes_s[:, 1] > ends_s, axis=0)
 
 
 def nearest(sorted_s: Floats, times_s: Floats) -> Ints:
