@@ -123,9 +123,15 @@ def test_the_report_holds_every_fault_as_text_and_a_face_only_if_asked(study):
     faults = [(n, n + 0.5, "fault", "belt", f"<script>fault {n}") for n in (1, 2, 3)]
     phases = [("=<b>sit", 8, "rest"), ("lift", 2, "exercise")]
     take = as_our_own(TakeFolder(study / "001" / "v01"), phases, faults)
-    assert check_take(take, model=None).verdict == "review"
+    take.folder.pressures.write_text(
+        f"timestamp;systolic;diastolic;pulse;source\n{START_S};121;80;66;typed\nNaN;1;1;1;typed\n"
+    )
+    quality = check_take(take, model=None)
+    assert quality.verdict == "review"
+    assert "BP.csv, line 3" in quality.errors[0]
     page = take.out.report.read_text("utf-8")
     assert all(f"&lt;script&gt;fault {n}" in page for n in (1, 2, 3))
+    assert "121/80" in page
     assert not any(text in page for text in ("<script", "<b>sit", "<i>protocol", "<img", "http:"))
     assert table(take.out.windows)[0]["phase"] == "'=<b>sit"
     check_take(take, model=None, show_face=True)
@@ -177,13 +183,12 @@ def test_a_take_is_reported_with_whatever_streams_it_has(
     assert words in " ".join(quality.reasons)
 
 
-def test_a_stray_timestamp_is_refused_and_withdraws_the_old_verdict(tmp_path):
+def test_a_take_that_cannot_be_checked_loses_its_old_verdict(tmp_path):
     folder = write_take(tmp_path, cameras=())
     check_study(tmp_path, model=None)
-    with folder.signal(Signal.BVP).open("a") as file:
-        file.write(f"{START_S + 3e7},50\n")
+    folder.info.write_text("{")
     ((_, outcome),) = check_study(tmp_path, model=None)
-    assert "8333 hours" in outcome.errors[0]
+    assert "take.json is damaged" in outcome.errors[0]
     assert read_quality(folder) is None
     assert table(tmp_path / "quality.csv")[0]["verdict"] == "failed"
 
@@ -212,7 +217,9 @@ def test_a_model_that_draws_a_pulse_on_a_covered_lens_is_not_trusted(tmp_path):
     film.spoil(Spoiler.FINGER_OFF)
     (take,) = find_takes(write_take(tmp_path, film=film, cameras=[Camera.BACK]).path)
     spec = ClipSpec(300, None, 4)
-    dreamer = Scorer("dreamer", spec, lambda _: {}, lambda _: np.sin(np.arange(300) / 4)[None])
+    dreamer = Scorer(
+        "dreamer", spec, lambda _: {}, lambda _: np.sin(np.arange(300) / 4)[None], False
+    )
     (model,) = measure_take(take, window_s=10, scorers=[dreamer], face_model=None).models
     assert model.rates.bpm == pytest.approx(71.6, abs=1)
     assert not model.rates.ok.any()

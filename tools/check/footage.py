@@ -21,8 +21,7 @@ from m3pd.tools.check.views import (
     read_unchecked_face,
 )
 from m3pd.tools.face.model_files import FaceModel
-from m3pd.tools.models.scoring import ModelWave, Scorer
-from m3pd.tools.pulse.estimate import wave_rates
+from m3pd.tools.models.scoring import ModelWave, Scorer, model_rates
 from m3pd.tools.pulse.rates import WindowRates
 from m3pd.tools.takes.take import Take
 
@@ -86,7 +85,7 @@ class Footage:
                 read_s = self.scan.times_s[used[0]]
                 times_s = times_s + np.interp(times_s, read_s, self.times_s[used[0]] - read_s)
             view = BOTH if len(used) != 1 else FACE if Camera.FRONT in used else FINGER
-            rates = wave_rates(times_s, values, windows)
+            rates = model_rates(times_s, values, windows)
             rates = replace(
                 rates, ok=rates.ok & fused.ok & (abs(rates.bpm - fused.bpm) < _SAME_BPM)
             )

@@ -9,7 +9,7 @@ import numpy as np
 
 from m3pd.sync.arrays import Bools, Floats
 from m3pd.sync.errors import M3pdError
-from m3pd.sync.layout import PRESSURE_COLUMNS, Camera, Signal
+from m3pd.sync.layout import PRESSURE_COLUMNS, TIMESTAMP_COLUMN, Camera, Signal
 from m3pd.sync.records import EventKind
 from m3pd.sync.table_reader import read_rows
 from m3pd.sync.take_info import LONGEST_TAKE_S, TakeInfo
@@ -27,6 +27,7 @@ from m3pd.tools.takes.alignment import Alignment
 from m3pd.tools.takes.events import TakeEvent, TakePhase
 from m3pd.tools.takes.series import Series
 from m3pd.tools.takes.take import Take
+from m3pd.tools.takes.timestamps import is_unix
 
 SHORTEST_WINDOW_S, LONGEST_WINDOW_S = 2, 3600
 
@@ -106,11 +107,10 @@ def measure_take(
     bvp, rr, hr = (_samples(signals.get(signal)) for signal in (Signal.BVP, Signal.RR, Signal.HR))
     leading_s = next((t for t in (bvp[0], *times_s.values(), rr[0], hr[0]) if len(t)), np.zeros(1))
     start_s, end_s = _span_s(events, list(times_s.values()), leading_s)
-    spans_s = [end_s - start_s, *(np.ptp(each.times_s) for each in signals.values())]
-    if (longest_s := max([*spans_s, *map(np.ptp, times_s.values())])) > _LONGEST_SPAN_S:
+    if not end_s - start_s <= _LONGEST_SPAN_S:
         raise M3pdError(
-            f"The times in {take.folder.path} span {longest_s / 3600:.0f} hours, and a take is "
-            f"checked up to {_LONGEST_SPAN_S // 3600}. Mend the wrong timestamps, or split the take."
+            f"{take.folder.path} spans more than {_LONGEST_SPAN_S // 3600} hours. "
+            "Mend the wrong timestamps, or split the take."
         )
     windows = whole_windows(leading_s[0], leading_s[-1], window_s)
     device_hr = window_means(*hr, windows)
@@ -169,14 +169,21 @@ def _read_pressures(take: Take, errors: list[str]) -> list[tuple[float, dict[str
     path = take.out.pressures
     if not (take.folder.info.exists() and path.exists()):
         return []
+    pressures = []
     try:
-        rows = [row.cells for row in read_rows(path, PRESSURE_COLUMNS)]
-        return [(float(row[PRESSURE_COLUMNS[0]].replace(",", ".")), row) for row in rows]
+        rows = read_rows(path, PRESSURE_COLUMNS)
     except M3pdError as error:
         errors.append(str(error))
-    except ValueError:
-        errors.append(f"{path}: the times must be Unix seconds. Mend or delete those lines.")
-    return []
+        return []
+    for line, cells in rows:
+        at_s = math.nan
+        with suppress(ValueError):
+            at_s = float(cells[TIMESTAMP_COLUMN].replace(",", "."))
+        if is_unix(at_s):
+            pressures.append((at_s, cells))
+        else:
+            errors.append(f"{path}, line {line}: the time must be Unix seconds. Mend that line.")
+    return pressures
 
 
 def _span_s(
