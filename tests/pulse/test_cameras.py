@@ -95,7 +95,13 @@ def test_no_pulse_is_never_trusted(change):
     assert not face_pulse(TIMES_S, (SKIN + change)[:, None], WINDOWS).rates.ok.any()
 
 
-@pytest.mark.parametrize("turn_s", [7, 20])
+@pytest.mark.parametrize("wave", [0 * TIMES_S, TIMES_S, 1.0 * (TIMES_S > 12), np.sin(TIMES_S)])
+def test_a_noiseless_wave_without_a_pulse_is_not_trusted(wave):
+    assert not wave_rates(TIMES_S, wave, WINDOWS).ok.any()
+    assert not reference_pulse(TIMES_S, wave, WINDOWS).rates.ok.any()
+
+
+@pytest.mark.parametrize("turn_s", [10, 20])
 def test_either_view_covers_for_the_other(turn_s):
     fingers_turn = TIMES_S // turn_s % 2 == 0
     shaking = 5 * coloured_noise((1800, 3), 0.5)

@@ -52,7 +52,7 @@ def breathing(times_s: Floats, belt: Floats, windows: Floats) -> Breathing:
     # Where breaths are too few, the silence up to either end of the signal bounds the rate.
     bounds = mean_rates(np.concatenate([times_s[:1], breaths_s, times_s[-1:]]), windows)
     too_few = np.diff(np.searchsorted(breaths_s, windows))[:, 0] < 2
-    bpm = np.where(too_few, np.fmin(bpm, bounds), bpm)
+    bpm = np.where(too_few, np.fmin(bpm, bounds), bpm) * (len(breaths_s) > 0)
 
     noisy = running_rms(signal.values - wave, width) > 0.3 * depth
     jolted = swing > 4 * depth

@@ -58,10 +58,10 @@ def reference_pulse(
     width = _FLAT_S * signal.rate_hz
     flat = widened(running_swing(signal.values, width) == 0, width)
     faded = _faded(signal) & signal.known
-    has_data = window_shares(signal.times_s, signal.known, windows) > 0
+    lost = ~signal.known | (flat & ~faded)
+    has_data = window_shares(signal.times_s, ~lost, windows) > 0
     pulse = read_pulse(replace(signal, known=signal.known & ~flat & ~faded), windows, has_data)
 
-    lost = ~signal.known | (flat & ~faded)
     untrusted = spans_where(signal.times_s, lost, FINGER_OUT)
     for span in spans_where(signal.times_s, faded, FADED):
         measured = any(

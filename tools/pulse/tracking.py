@@ -33,7 +33,8 @@ class Track:
 def level_slope(waves: Floats, rate_hz: float) -> Floats:
     """The waves' slope at an even loudness, so that neither drift nor a jolt rules a spectrum."""
     slope = np.gradient(band_pass(waves, rate_hz, 0.4, 4.0), axis=0)
-    return np.asarray(slope / running_rms(slope, 2 * rate_hz))
+    floor = 1e-3 * slope.std(axis=0)  # or the filter's ringing in silence would become a line
+    return np.asarray(slope / (running_rms(slope, 2 * rate_hz) + floor))
 
 
 def track_rate(waves: Floats, rate_hz: float, usable: Bools) -> Track:
