@@ -27,13 +27,13 @@ from m3pd.tools.models.training import Step, fit
 
 SEED = 0
 # Every example is new, so one epoch is all there is.
-RECIPE = Recipe(epochs=1, batch_size=16, learning_rate=4e-3)
+RECIPE = Recipe(epochs=1, batch_size=32, learning_rate=6e-3)
 
 
 def compact(variant: str) -> F3Mamba:
     torch.manual_seed(SEED)
     # The labels are exact in time, so the wave's own loss can count for more than in the paper.
-    settings = {"size": "compact", "variant": variant, "time_weight": 8}
+    settings = {"size": "compact", "variant": variant, "time_weight": 12, "height_weight": 5}
     return F3Mamba(F3MambaSettings.model_validate(settings))
 
 
@@ -49,7 +49,7 @@ def scene_pool(path: Path, count: int, heartbeats: Heartbeats) -> list[Scene]:
         return [Scene(*parts) for parts in zip(*pool.values(), strict=True)]
 
 
-def main(data: Path, work: Path, variant: str = "V5", clips: int = 320_000, scenes: int = 600):
+def main(data: Path, work: Path, variant: str = "V5", clips: int = 512_000, scenes: int = 600):
     torch.set_num_threads(1)
     heartbeats = Heartbeats(data)
     examples = Examples(

@@ -87,6 +87,7 @@ def _face(scene: Scene, blood: Floats, troubles: Troubles, spoiled: bool) -> Flo
             troubles.tone(0.6, 12) * size(0.0005, 0.01, 0.2),  # flicker, or a tremor
             troubles.keyframes() * size(0.0003, 0.004, 0.3),
             jolt,
+            troubles.jolts() * size(0.005, 0.1, 0.4),  # blinks and speech
             np.roll(blood, random.integers(-8, 4)) * size(0.0005, 0.006, 0.4),  # the head's recoil
         ],
         [
@@ -100,10 +101,11 @@ def _face(scene: Scene, blood: Floats, troubles: Troubles, spoiled: bool) -> Flo
             patchy(tint) * random.random() + everywhere(tint),
             patchy(0.6) + everywhere(0.6),
             patchy(0.3) * random.random() + everywhere(0.2),
+            patchy(0.2) * (random.random((len(still), 1, 1)) < 0.3),
             patchy(tint),
         ],
     )
-    depth = size(0.003, 0.025) * (size(0.01, 0.5, 0.5) if spoiled else 1)
+    depth = size(0.0025, 0.025) * (size(0.01, 0.5, 0.5) if spoiled else 1)
     absorption = np.array([random.uniform(0.1, 0.65), 1, random.uniform(0.3, 0.85)])
     perfusion = random.lognormal(0, 0.35, (*still.shape[:2], 1)) * absorption * depth
     earlier = np.interp(_FRAMES + random.uniform(-0.5, 2), _FRAMES, blood).astype(np.float32)
@@ -123,10 +125,11 @@ def _finger_colour(heartbeat: Heartbeat, troubles: Troubles, spoiled: bool) -> F
         pulse = (heartbeat.colour - level) * size(0.3, 2)
         depths = 3.2 * pulse.std(axis=0)
     else:
-        level = random.uniform((110, -5, -5), (262, 100, 60))
+        level = random.uniform((110, 0, 0), (258, 100, 60))
+        level[1:][random.random(2) < 0.3] = -random.uniform(0, 12)  # phones often clip these to 0
         if random.random() < 0.15:
             level = random.uniform(10, 250, 3)
-        depths = size(0.003, 0.08) * (level.clip(0) + 10) * random.lognormal(0, 0.7, 3)
+        depths = size(0.003, 0.06) * (level + 12) * random.lognormal(0, 0.7, 3)
         # White balance and the colour matrix can turn a weaker channel upside down.
         signs = np.where((random.random(3) < 0.15) & (depths < depths.max()), 1, -1)
         blood = heartbeat.blood * (1 + troubles.tone(0.1, 0.5) * size(0.05, 0.5))
@@ -140,12 +143,12 @@ def _finger_colour(heartbeat: Heartbeat, troubles: Troubles, spoiled: bool) -> F
     unrest = size(2, 30) if spoiled else size(0.15, 1.5)
     movement, unlike = troubles.movement(2).T, size(0.1, 1)
     signals = [
-        troubles.drift() * size(0.3, 8),
+        troubles.drift() * size(0.3, 6),
         troubles.tone(0.12, 0.55) * size(0.1, 2.5, 0.6),
-        movement[0] * unrest * size(0.1, 0.7),
-        movement[1] * troubles.spell() * size(0.5, 30, 0.3),
-        troubles.jolts() * size(1, 60, 0.35),
-        troubles.keyframes() * size(0.1, 1.5, 0.25),
+        movement[0] * unrest * size(0.05, 0.6),
+        movement[1] * troubles.spell() * size(0.5, 30, 0.25),
+        troubles.jolts() * size(1, 60, 0.3),
+        troubles.keyframes() * size(0.1, 1.5, 0.2),
         troubles.tone(4, 13) * size(0.03, 0.5, 0.15),
     ]
     patterns = depths * random.normal(1, unlike, (len(signals), 3))
@@ -163,7 +166,7 @@ def _finger(scene: Scene, colour: Floats, troubles: Troubles) -> Floats:
     if random.random() < 0.25:  # the finger shifts, which lights one side and shades the other
         slope = random.normal(0, colour.std() * size(0.0005, 0.02), (*glow.shape[:2], 1))
         finger += _mixed([troubles.movement()[:, 0]], [slope * colour.mean(axis=0) / colour.mean()])
-    finger = _recorded(finger, troubles, rounded=random.random() < 0.4)
+    finger = _recorded(finger, troubles, rounded=random.random() < 0.35)
     noise = troubles.grain(finger[0].size).reshape(-1, 3) * size(0.005, 0.15, 0.7)
     return np.asarray((finger + (noise @ _TO_RGB).reshape(finger.shape)).clip(0, 255))
 

@@ -10,17 +10,17 @@ _BANK_ROWS, _BANK_FRAMES = 2048, 1024
 _FRAMES = np.arange(CLIP_FRAMES)
 
 
-def _bank(low_hz: float, high_hz: float) -> Floats:
+def _bank(low_hz: float, high_hz: float, least_order: float) -> Floats:
     """Rows of noise, each fading above its own frequency between the two."""
     random = np.random.default_rng(0)
     hz = np.fft.rfftfreq(_BANK_FRAMES, 1 / CLIP_RATE_HZ)
     corners_hz = np.geomspace(low_hz, high_hz, _BANK_ROWS)[:, None]
-    gains = (1 + (hz / corners_hz) ** 2) ** -random.uniform(0.5, 2, (_BANK_ROWS, 1))
+    gains = (1 + (hz / corners_hz) ** 2) ** -random.uniform(least_order / 2, 2, (_BANK_ROWS, 1))
     rows = np.fft.irfft(np.fft.rfft(random.standard_normal((_BANK_ROWS, _BANK_FRAMES))) * gains)
     return (rows / rows.std(axis=1, keepdims=True)).astype(np.float32)
 
 
-_SLOW, _QUICK, _WHITE = _bank(0.05, 0.6), _bank(0.5, 5), _bank(30, 100)
+_SLOW, _QUICK, _WHITE = _bank(0.05, 0.6, 1.7), _bank(0.5, 5, 1), _bank(30, 100, 1)
 
 
 class Troubles:

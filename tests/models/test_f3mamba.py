@@ -33,7 +33,16 @@ def test_the_paper_size_learns_in_every_weight():
     pixels = {view: 255 * torch.rand(1, 16, 16, 16, 3) for view in ("face", "finger")}
     network.loss(pixels, tone(90, 16)).backward()
     assert [name for name, weights in network.named_parameters() if not weights.grad.any()] == []
-    assert network.eval()(**pixels).shape == (1, 16)
+
+
+def test_rounding_to_bfloat16_keeps_the_paper_sizes_wave(monkeypatch):
+    network, waves = F3Mamba(F3MambaSettings()).eval(), []
+    pixels = {view: 255 * torch.rand(1, 16, 16, 16, 3) for view in ("face", "finger")}
+    for rounds in (lambda: True, lambda: False):
+        monkeypatch.setattr("m3pd.tools.models.f3mamba.network.cpu_has_bfloat16", rounds)
+        waves.append(network(**pixels)[0].detach())
+    assert waves[0].shape == (16,)
+    assert 0 < (waves[0] - waves[1]).std() < 0.03 * waves[1].std()
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,11 @@ class PulseNetwork(nn.Module, ABC):
     def clip_spec(self) -> ClipSpec:
         """For scoring. Training takes the same clips without overlap."""
 
+    @property
+    def height_is_confidence(self) -> bool:
+        """Whether the wave's RMS is about its correlation with the true pulse."""
+        return False
+
     @abstractmethod
     def inputs(self, clip: Clip) -> Inputs | None:
         """`forward`'s arguments without the batch axis; None if the clip has no view to read.

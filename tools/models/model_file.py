@@ -31,7 +31,6 @@ class _Header(BaseModel):
 class Model:
     network: PulseNetwork
     trained_on: frozenset[str]
-    """The `sitting` of every take that it learned from."""
 
 
 def save_model(network: PulseNetwork, path: Path, trained_on: Collection[str] = ()) -> None:
@@ -99,4 +98,6 @@ def network_scorer(network: PulseNetwork) -> Scorer:
         waves: Tensor = network(**{k: torch.as_tensor(v, device=device) for k, v in inputs.items()})
         return waves.float().cpu().numpy()
 
-    return Scorer(network.name, network.clip_spec, network.inputs, run)
+    return Scorer(
+        network.name, network.clip_spec, network.inputs, run, network.height_is_confidence
+    )

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 
 import torch
@@ -11,7 +12,7 @@ from m3pd.tools.models.f3mamba.network import F3Mamba
 from m3pd.tools.models.scoring import ONNX_HEADER_KEY, OnnxHeader
 
 
-def export_onnx(network: F3Mamba, path: Path) -> None:
+def export_onnx(network: F3Mamba, path: Path, trained_on: Collection[str] = ()) -> None:
     spec = network.clip_spec
     example = {
         view: torch.rand(1, spec.frames, side, side, 3)
@@ -36,7 +37,12 @@ def export_onnx(network: F3Mamba, path: Path) -> None:
     for node in graph:
         for value in node.outputs:
             value.metadata_props.clear()
-    header = OnnxHeader(name=network.name, clip_spec=spec)
+    header = OnnxHeader(
+        name=network.name,
+        clip_spec=spec,
+        height_is_confidence=network.height_is_confidence,
+        trained_on=sorted(trained_on),
+    )
     program.model.metadata_props[ONNX_HEADER_KEY] = header.model_dump_json()
     with replacing(path) as scratch:
         program.save(scratch, external_data=False)

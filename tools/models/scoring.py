@@ -12,11 +12,14 @@ from m3pd.sync.arrays import Floats
 from m3pd.sync.errors import M3pdError
 from m3pd.tools.cameras.clips import Clip, ClipSpec
 from m3pd.tools.models.extra import require_train_extra
+from m3pd.tools.pulse.estimate import wave_rates
 from m3pd.tools.pulse.filters import standardise
+from m3pd.tools.pulse.rates import WindowRates, window_means
 
 BUNDLED_MODEL = Path(__file__).with_name("bundled.onnx")
 ONNX_HEADER_KEY = "m3pd"
 LARGEST_FILE_BYTES = 500_000_000
+_LOWEST_TRUSTED_RMS = 0.6
 
 Inputs = dict[str, NDArray[np.float32]]
 
@@ -24,6 +27,8 @@ Inputs = dict[str, NDArray[np.float32]]
 class OnnxHeader(BaseModel):
     name: str
     clip_spec: ClipSpec
+    height_is_confidence: bool = False
+    trained_on: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -32,13 +37,19 @@ class Scorer:
     clip_spec: ClipSpec
     inputs: Callable[[Clip], Inputs | None]
     run: Callable[[Inputs], Floats]  # a batch of inputs to a batch of waves
+    height_is_confidence: bool
+    trained_on: frozenset[str] = frozenset()
+    """The `subjects.sitting` of every take that it learned from."""
 
     def wave(self, clip: Clip) -> Floats:
-        """A standardised value per frame that rises with blood; NaN without a view to read."""
+        """A value per frame that rises with blood; NaN without a view to read.
+
+        Its RMS is 1, or less where a model that can tell is unsure.
+        """
         if (inputs := self.inputs(clip)) is None:
             return np.full(len(clip.times_s), np.nan)
         wave = self.run({name: values[None] for name, values in inputs.items()})[0]
-        return standardise(wave.astype(float))
+        return wave.astype(float) if self.height_is_confidence else standardise(wave.astype(float))
 
 
 class ModelWave:
@@ -60,6 +71,12 @@ class ModelWave:
         weights = np.concatenate([np.hanning(len(wave) + 2)[1:-1] for _, wave in self._pieces])
         times_s, slots = np.unique(all_times_s, return_inverse=True)
         return times_s, np.bincount(slots, weights * waves) / np.bincount(slots, weights)
+
+
+def model_rates(times_s: Floats, wave: Floats, windows: Floats) -> WindowRates:
+    """The rates of a joined wave. A network draws beats even in noise, but then only low ones."""
+    heights = np.sqrt(window_means(times_s, wave**2, windows))
+    return wave_rates(times_s, wave, windows).doubting(heights < _LOWEST_TRUSTED_RMS)
 
 
 def view_pixels(clip: Clip, spec: ClipSpec) -> Inputs | None:
@@ -90,7 +107,8 @@ def load_scorer(path: Path | None = None) -> Scorer:
         require_train_extra(f"Scoring with {path}")
         from m3pd.tools.models.model_file import load_model, network_scorer
 
-        scorer = network_scorer(load_model(path).network)
+        model = load_model(path)
+        scorer = replace(network_scorer(model.network), trained_on=model.trained_on)
     return replace(scorer, clip_spec=replace(scorer.clip_spec, cover_ends=True))
 
 
@@ -122,4 +140,6 @@ def _onnx_scorer(path: Path) -> Scorer:
         header.clip_spec,
         lambda clip: view_pixels(clip, header.clip_spec),
         lambda inputs: session.run(None, inputs)[0],
+        header.height_is_confidence,
+        frozenset(header.trained_on),
     )

@@ -25,6 +25,10 @@ _DARK_LEVEL = {"face": 1.0, "finger": 16.0}
 _OWN_GAIN_SHARE = {"face": 0.0, "finger": 0.9}
 
 
+def cpu_has_bfloat16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 class F3Mamba(PulseNetwork):
     recipe = Recipe(epochs=15, batch_size=4, learning_rate=5e-5)
     settings_type = F3MambaSettings
@@ -67,6 +71,10 @@ class F3Mamba(PulseNetwork):
             stride=self.size.scoring_stride,
         )
 
+    @property
+    def height_is_confidence(self) -> bool:
+        return self.settings.height_weight > 0
+
     def inputs(self, clip: Clip) -> Inputs | None:
         return view_pixels(clip, self.clip_spec)
 
@@ -85,9 +93,17 @@ class F3Mamba(PulseNetwork):
             self.settings.time_weight * pearson_loss(predicted, label)
             + self.settings.frequency_weight * frequency
             + self.settings.spectrum_weight * spectrum
+            + self.settings.height_weight * functional.mse_loss(predicted, label)
         )
 
     def _predict(self, pixels: dict[str, Tensor]) -> Tensor:
+        rounded = self.size.scores_in_bfloat16 and not self.training and cpu_has_bfloat16()
+        with torch.autocast("cpu", enabled=rounded):
+            features = self._features(pixels)
+        wave: Tensor = self.head(features.float().mean((3, 4)))
+        return wave[:, 0]
+
+    def _features(self, pixels: dict[str, Tensor]) -> Tensor:
         maps = [
             view_stem(self._normalised(view, pixels[view]))
             for view, view_stem in zip(self.views, self.stems, strict=True)
@@ -100,8 +116,8 @@ class F3Mamba(PulseNetwork):
                 maps = [fused] if last else [(own + fused) / 2 for own in maps]
             if not last:
                 maps = [self.halve(own) for own in maps]
-        wave: Tensor = self.head(maps[0].mean((3, 4)))
-        return wave[:, 0]
+        features: Tensor = maps[0]
+        return features
 
     def _normalised(self, view: str, pixels: Tensor) -> Tensor:
         if view == "face" and (border := self.size.face_border):

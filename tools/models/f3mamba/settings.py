@@ -26,6 +26,7 @@ class Size:
     max_pool: bool  # else the mean, which keeps more of a pulse that is below the noise
     steady_gain: bool  # see normalise.py
     predicts_difference: bool
+    scores_in_bfloat16: bool  # twice as fast, and large pictures are noisier than its rounding
     scoring_stride: int  # frames from one clip to the next
 
 
@@ -44,13 +45,14 @@ SIZES = {
         max_pool=True,
         steady_gain=False,
         predicts_difference=True,
+        scores_in_bfloat16=True,
         scoring_stride=144,
     ),
     # Spends its few operations on time, not space: each pixel is the mean of a patch of skin.
     "compact": Size(
         side=4,
         face_border=1,
-        first_kernel=(7, 1, 1),
+        first_kernel=(9, 1, 1),
         kernel=(3, 1, 1),
         stem_channels=(16, 16, 16),
         channels=32,
@@ -61,6 +63,7 @@ SIZES = {
         max_pool=False,
         steady_gain=True,
         predicts_difference=False,
+        scores_in_bfloat16=False,
         scoring_stride=80,
     ),
 }
@@ -87,8 +90,10 @@ VARIANTS = {
 class F3MambaSettings(Settings):
     size: Literal["paper", "compact"] = "paper"
     variant: Literal["V0", "V1", "V2", "V3", "V4", "V5"] = "V5"
-    lambda_b: float = Field(0.5, ge=0, le=1)  # the other view's share in the input matrix
-    lambda_c: float = Field(0.5, ge=0, le=1)  # and in the output matrix
-    time_weight: float = Field(0.2, ge=0)
-    frequency_weight: float = Field(1.0, ge=0)
-    spectrum_weight: float = Field(1.0, ge=0)
+    lambda_b: float = Field(default=0.5, ge=0, le=1)  # the other view's share in the input matrix
+    lambda_c: float = Field(default=0.5, ge=0, le=1)  # and in the output matrix
+    time_weight: float = Field(default=0.2, ge=0)
+    frequency_weight: float = Field(default=1.0, ge=0)
+    spectrum_weight: float = Field(default=1.0, ge=0)
+    # Not in the paper: a squared error, which teaches the wave to shrink where it is a guess.
+    height_weight: float = Field(default=0.0, ge=0)

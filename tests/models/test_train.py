@@ -1,0 +1,152 @@
+import json
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+
+import h5py  # noqa: E402
+
+from m3pd.sync.errors import M3pdError  # noqa: E402
+from m3pd.tools.check.check import check_take  # noqa: E402
+from m3pd.tools.cli import train as command  # noqa: E402
+from m3pd.tools.export.study import export_study  # noqa: E402
+from m3pd.tools.models import train  # noqa: E402
+from m3pd.tools.models.evaluate import evaluate_studies  # noqa: E402
+from m3pd.tools.models.model_file import load_model  # noqa: E402
+from m3pd.tools.models.scoring import load_scorer  # noqa: E402
+from m3pd.tools.synthetic.takes import START_S  # noqa: E402
+from m3pd.tools.takes.events import TakePhase  # noqa: E402
+from m3pd.tools.takes.find import find_takes  # noqa: E402
+from m3pd.tools.takes.take import Take  # noqa: E402
+from support.foreign_takes import snapshot  # noqa: E402
+
+SMALL = {"size": "compact", "variant": "V1"}
+
+
+@pytest.fixture(autouse=True)
+def no_slow_export(monkeypatch):
+    monkeypatch.setattr(train, "export_onnx", lambda *arguments: None)
+
+
+def quickly(paths, out, **changes):
+    usual = {"settings": SMALL, "recipe": {"epochs": 1}, "folds": 1, "jobs": 1}
+    return train.train_study(paths, out, **usual | changes)
+
+
+@pytest.fixture(scope="module")
+def trained(finger_study, tmp_path_factory):
+    out, before = tmp_path_factory.mktemp("models"), snapshot(finger_study)
+    training = quickly(finger_study, out, folds=3, recipe={"epochs": 12, "learning_rate": 0.01})
+    assert snapshot(finger_study) == before
+    return out, training
+
+
+def test_each_subject_is_held_out_once_and_no_clip_is_left_behind(trained):
+    out, training = trained
+    assert sorted(model.held_out for model in training.models) == [[], ["001"], ["002"], ["003"]]
+    assert [model.clips for model in training.models] == [4, 4, 4, 6]
+    assert max(model.held_out_r for model in training.models[:3]) > 0.5
+    names = {path.name for path in out.iterdir()} - {".m3pd.lock"}
+    assert names == {"fold1.pt", "fold2.pt", "fold3.pt", "model.pt", "model.onnx", "training.json"}
+
+
+def test_check_takes_both_files_and_they_agree(trained, finger_study, tmp_path):
+    take = find_takes(finger_study, tmp_path)[1]
+    files = [trained[0] / name for name in ("model.pt", "model.onnx")]
+    first, second = (check_take(take, model=file).scores[-1] for file in files)
+    assert first.method == second.method == "F³Mamba compact V1"
+    assert first.mae_bpm == pytest.approx(second.mae_bpm, abs=0.01)
+    assert first.mae_bpm < 3
+    assert load_scorer(files[0]).trained_on == load_scorer(files[1]).trained_on != set()
+
+
+def test_evaluation_tells_held_out_subjects_from_seen_ones_and_strangers(
+    trained, finger_study, tmp_path
+):
+    shutil.copytree(finger_study / "001", tmp_path / "other" / "104")
+    models = [trained[0], trained[0] / "model.pt"]
+    paths = [finger_study, tmp_path / "other"]
+    studies = evaluate_studies(paths, models, out=tmp_path / "out", jobs=1)
+    tests = [[(r.method.test, r.errors.n) for r in s.rows if r.method.test] for s in studies]
+    assert tests == [[("within", 3), ("trained on", 3)], [("across", 1), ("across", 1)]]
+
+
+def test_a_stopped_training_goes_on_to_the_same_weights(finger_study, tmp_path):
+    def stop(file, step):
+        if step.done == 3:
+            raise KeyboardInterrupt
+
+    def weights(out, **changes):
+        quickly(
+            finger_study / "001", tmp_path / out, recipe={"epochs": 3, "batch_size": 1}, **changes
+        )
+        state = load_model(tmp_path / out / "model.pt").network.state_dict()
+        return torch.cat([values.flatten() for values in state.values()])
+
+    with pytest.raises(KeyboardInterrupt):
+        weights("stopped", on_step=stop)
+    steps = []
+    resumed = weights("stopped", on_step=lambda file, step: steps.append(step.done))
+    assert steps == [3, 4, 5, 6]
+    assert torch.equal(resumed, weights("whole"))
+    assert torch.equal(resumed, weights("stopped", on_step=stop))  # nothing is left to do
+    assert not torch.equal(resumed, weights("other seed", seed=1))
+    with pytest.raises(M3pdError, match="holds models from other takes or settings"):
+        weights("whole", seed=1)
+
+
+@pytest.mark.parametrize(("activity", "left_out"), [("exercise", []), ("rest", ["LEGS"])])
+def test_excluded_phases_are_skipped(finger_study, tmp_path, monkeypatch, activity, left_out):
+    phase = TakePhase("legs", START_S + 6, START_S + 7, activity)
+    monkeypatch.setattr(Take, "phases", lambda take: [phase])
+    training = quickly(finger_study / "001", tmp_path, exclude_phases=left_out)
+    assert training.models[0].clips == 1
+
+
+def test_an_export_trains_without_its_invalid_frames_and_exercise(finger_study, tmp_path):
+    export_study([finger_study / "001", finger_study / "002"], tmp_path / "export", "hdf5", jobs=1)
+    first, second = sorted((tmp_path / "export").rglob("*.h5"))
+    with h5py.File(first, "r+") as file:
+        file["bvp"][0, 50] = np.nan
+    with h5py.File(second, "r+") as file:
+        file["phase"][1, 50] = "legs"
+        file["about/activities"][()] = json.dumps({"legs": "exercise"})
+    training = quickly(tmp_path / "export", tmp_path / "models", folds=2)
+    assert [model.clips for model in training.models] == [1, 1, 2]
+    with pytest.raises(M3pdError, match="no head pose"):
+        quickly(first, tmp_path / "other", architecture="canonicalphys", settings={})
+
+
+def test_the_command_trains_past_a_damaged_take(finger_study, tmp_path, monkeypatch, capsys):
+    study = shutil.copytree(finger_study, tmp_path / "study")
+    next((study / "002").rglob("*.mp4")).write_bytes(b"not a video")
+    options = "--set size=compact --set variant=V1 --epochs 1 --folds 1 --jobs 1 --json".split()  # noqa: SIM905
+    monkeypatch.setattr(
+        sys, "argv", ["m3pd-train", str(study), "--out", str(tmp_path / "m"), *options]
+    )
+    with pytest.raises(SystemExit, match="1"):
+        command.main()
+    printed = json.loads(capsys.readouterr().out)
+    assert [take["status"] for take in printed["takes"]] == ["done", "failed", "done"]
+    assert printed["training"]["recipe"] == {"epochs": 1, "batch_size": 4, "learning_rate": 5e-5}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"folds": 4}, "4 folds need 4 subjects.*--folds 3"),
+        ({"settings": {"sise": "compact"}}, "no setting sise. Choose from size, variant"),
+        ({"settings": {"variant": "V9"}}, "variant cannot be V9"),
+        ({"recipe": {"epochs": 0}}, "epochs cannot be 0"),
+        ({"architecture": "physnet"}, "Choose f3mamba or canonicalphys"),
+        ({"settings": {"variant": "V0"}}, "No take has a clip"),
+        ({"recipe": {"epochs": 4, "learning_rate": 1e30}}, "diverged"),
+    ],
+)
+def test_what_cannot_be_trained_is_explained(finger_study, tmp_path, changes, message):
+    with pytest.raises(M3pdError, match=message):
+        quickly(finger_study, tmp_path, **changes)
+    assert not list(tmp_path.rglob("*.pt")) + list(tmp_path.rglob("*.npz"))

@@ -1,0 +1,188 @@
+"""`m3pd-evaluate`: every method's heart-rate errors on whole studies, as the papers table them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple, cast
+
+import numpy as np
+
+from m3pd.sync.arrays import Floats
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.layout import Signal
+from m3pd.tools.batch import NotReady, Outcome, run_batch
+from m3pd.tools.check.check import face_model_for
+from m3pd.tools.check.measure import measure_take, require_window
+from m3pd.tools.check.tables import YawError, errors_by_yaw
+from m3pd.tools.check.views import BOTH, FACE, FINGER, Estimate
+from m3pd.tools.face.model_files import FaceModel
+from m3pd.tools.models.scoring import BUNDLED_MODEL, load_scorer
+from m3pd.tools.models.subjects import (
+    ALL_SUBJECTS_MODEL,
+    FOLD_PREFIX,
+    on_real_subjects,
+    sittings_of_subject,
+)
+from m3pd.tools.pulse.metrics import Agreement, agreement
+from m3pd.tools.pulse.welch import welch_rates
+from m3pd.tools.takes.find import find_takes
+from m3pd.tools.takes.take import Take
+
+_VIEWS = (FACE, FINGER, BOTH)
+
+Test = Literal["", "within", "across", "trained on"]
+"""Held-out subjects of the study a model learned from, another study, or its own subjects."""
+
+
+class Method(NamedTuple):
+    view: str
+    name: str
+    test: Test
+
+
+@dataclass(frozen=True)
+class Row:
+    """One method over a study's windows."""
+
+    method: Method
+    estimate_bpm: Floats
+    reference_bpm: Floats
+    yaw_deg: Floats
+
+    @property
+    def errors(self) -> Agreement:
+        return agreement(self.estimate_bpm, self.reference_bpm)
+
+    @property
+    def by_yaw(self) -> list[YawError]:
+        return errors_by_yaw(self.estimate_bpm, self.reference_bpm, self.yaw_deg)
+
+
+@dataclass(frozen=True)
+class StudyErrors:
+    path: Path
+    takes: list[tuple[Take, Outcome]]
+    rows: list[Row]
+
+
+class _Choice(NamedTuple):
+    file: Path
+    label: str
+    test: Test
+
+
+def evaluate_studies(
+    paths: Iterable[Path | str] | Path | str,
+    models: Sequence[Path] = (BUNDLED_MODEL,),
+    *,
+    out: Path | None = None,
+    window_s: float = 10,
+    welch: bool = False,
+    jobs: int | None = None,
+) -> list[StudyErrors]:
+    """One result for each path. A model is a file, or a folder that `m3pd-train` wrote.
+
+    Windows count where the reference is trusted, outside exercise. With `welch`, every rate is
+    read by the M³PD paper's method.
+    """
+    require_window(window_s)
+    given = [Path(path) for path in ([paths] if isinstance(paths, Path | str) else paths)]
+    takes = find_takes(given, out)
+    members = [{take.folder.path.resolve() for take in find_takes(path, out)} for path in given]
+    studies = [[take for take in takes if take.folder.path.resolve() in each] for each in members]
+    sittings = {take: sittings_of_subject(take) for take in takes}
+    choices: dict[Take, list[_Choice]] = {take: [] for take in takes}
+    for model in dict.fromkeys(map(Path, models)):
+        for take, choice in _choose(model, studies, sittings).items():
+            choices[take].append(choice)
+
+    face = face_model_for(takes)
+    work = partial(_measure, choices=choices, face=face, window_s=window_s, welch=welch)
+    outcomes = dict(run_batch(takes, on_real_subjects(work, takes), "Evaluating", jobs=jobs))
+    return [
+        StudyErrors(
+            path,
+            [(take, replace(outcomes[take], details={})) for take in study],
+            _pooled(outcomes[take] for take in study),
+        )
+        for path, study in zip(given, studies, strict=True)
+    ]
+
+
+def _choose(
+    model: Path, studies: list[list[Take]], sittings: Mapping[Take, frozenset[str]]
+) -> dict[Take, _Choice]:
+    """For each take, the model's first file that has not learned from that subject."""
+    files = [model]
+    if model.is_dir():
+        files = [*model.glob(f"{ALL_SUBJECTS_MODEL}.pt"), *sorted(model.glob(f"{FOLD_PREFIX}*.pt"))]
+        if not files:
+            raise M3pdError(f"{model} holds no model. Name m3pd-train's --out, or a model file.")
+    scorers = {file.absolute(): load_scorer(file) for file in files}
+    name = next(iter(scorers.values())).name
+    label = f"{name} ({'bundled' if model == BUNDLED_MODEL else model})"
+    chosen = {}
+    for study in studies:
+        unseen = {
+            take: [file for file, each in scorers.items() if not each.trained_on & sittings[take]]
+            for take in study
+        }
+        own = any(len(candidates) < len(files) for candidates in unseen.values())
+        for take, candidates in unseen.items():
+            test: Test = "trained on" if not candidates else "within" if own else "across"
+            chosen[take] = _Choice(next(iter(candidates or scorers)), label, test)
+    return chosen
+
+
+def _measure(
+    take: Take,
+    *,
+    choices: Mapping[Take, list[_Choice]],
+    face: FaceModel | str,
+    window_s: float,
+    welch: bool,
+) -> Outcome:
+    found = measure_take(
+        take,
+        window_s=window_s,
+        scorers=[load_scorer(choice.file) for choice in choices[take]],
+        face_model=None if isinstance(face, str) else face,
+    )
+    if found.errors:
+        raise M3pdError(" ".join(["Left out.", *found.errors]))
+    counted = found.at_rest & np.isfinite(found.trusted_bpm)
+    if not (counted.any() and found.views):
+        raise NotReady("It has no whole window with both video and a trusted reference pulse.")
+    bvp, windows = found.signals[Signal.BVP], found.windows[counted]
+    reference_bpm = (
+        welch_rates(bvp.times_s, bvp.values, windows) if welch else found.trusted_bpm[counted]
+    )
+
+    def row(estimate: Estimate, name: str, test: Test) -> Row:
+        bpm = estimate.rates.bpm[counted]
+        if welch:
+            bpm = welch_rates(estimate.times_s, estimate.wave, windows)
+        return Row(Method(estimate.view, name, test), bpm, reference_bpm, found.yaw_deg[counted])
+
+    classical = found.estimates[: len(found.estimates) - len(found.models)]
+    rows = [row(estimate, estimate.method, "") for estimate in classical]
+    rows += [row(e, c.label, c.test) for e, c in zip(found.models, choices[take], strict=True)]
+    warnings = (
+        [f"The face was not read. {face}"]
+        if isinstance(face, str) and found.face.found.size
+        else []
+    )
+    return Outcome("done", f"{len(windows)} windows", warnings=warnings, details={"rows": rows})
+
+
+def _pooled(outcomes: Iterable[Outcome]) -> list[Row]:
+    parts: dict[Method, list[tuple[Floats, Floats, Floats]]] = defaultdict(list)
+    for outcome in outcomes:
+        for row in cast(list[Row], outcome.details.get("rows", [])):
+            parts[row.method].append((row.estimate_bpm, row.reference_bpm, row.yaw_deg))
+    rows = [Row(method, *np.concatenate(each, axis=1)) for method, each in parts.items()]
+    return sorted(
+        (row for row in rows if row.errors.n), key=lambda row: _VIEWS.index(row.method.view)
+    )

@@ -1,0 +1,210 @@
+"""`m3pd-train`: a model for each fold of a study's subjects, and one for all of them."""
+
+import shutil
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ValidationError
+
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.files import write_text
+from m3pd.tools.align.files import digest_all
+from m3pd.tools.align.locks import writing_to
+from m3pd.tools.batch import Outcome, run_batch
+from m3pd.tools.export.source import export_digest
+from m3pd.tools.models.architecture import PulseNetwork, Recipe, Settings
+from m3pd.tools.models.f3mamba.network import F3Mamba
+from m3pd.tools.models.model_file import ARCHITECTURES, load_model, network_scorer, save_model
+from m3pd.tools.models.onnx_export import export_onnx
+from m3pd.tools.models.subjects import (
+    ALL_SUBJECTS_MODEL,
+    FOLD_PREFIX,
+    on_real_subjects,
+    split_by_subject,
+)
+from m3pd.tools.models.training import Step, fit
+from m3pd.tools.models.training_clips import (
+    CutTake,
+    cut_take,
+    find_sources,
+    is_export,
+    read_cut_take,
+    read_example,
+)
+from m3pd.tools.pulse.filters import standardise
+from m3pd.tools.takes.take import Take
+
+RECORD_FILE = "training.json"
+_CLIPS_FOLDER = ".training-clips"
+
+_Chosen = TypeVar("_Chosen", bound=Settings)
+
+
+class Trained(BaseModel):
+    file: str
+    clips: int
+    held_out: list[str]
+    held_out_r: float | None
+    """The mean correlation of its wave with the reference, over the held-out subjects' clips."""
+
+
+class Training(BaseModel):
+    """The content of training.json."""
+
+    name: str
+    settings: dict[str, object]
+    recipe: Recipe
+    seed: int
+    inputs: str
+    models: list[Trained] = []
+    finished: bool = False
+
+
+def train_study(
+    paths: Iterable[Path | str] | Path | str,
+    out: Path | str,
+    *,
+    architecture: str = "f3mamba",
+    settings: Mapping[str, object] | None = None,
+    recipe: Mapping[str, object] | None = None,
+    folds: int = 3,
+    seed: int = 0,
+    exclude_phases: Collection[str] = (),
+    jobs: int | None = None,
+    on_cut: Callable[[list[tuple[Take, Outcome]]], None] = lambda results: None,
+    on_step: Callable[[str, Step], None] = lambda file, step: None,
+) -> Training:
+    """Train on studies or HDF5 exports. Called again, it goes on where it stopped.
+
+    `settings` and `recipe` hold what is to differ from the architecture's paper. `on_cut` is told
+    which takes gave clips, and `on_step` how far each model file is.
+    """
+    out = Path(out).absolute()
+    if (kind := ARCHITECTURES.get(architecture.lower())) is None:
+        raise M3pdError(f"No model is named {architecture}. Choose {' or '.join(ARCHITECTURES)}.")
+    chosen = _validated(kind.settings_type, settings or {})
+    plan = _validated(Recipe, {**kind.recipe.model_dump(), **(recipe or {})})
+    given = [paths] if isinstance(paths, Path | str) else paths
+    takes = list(dict.fromkeys(take for path in given for take in find_sources(Path(path))))
+    if kind is not F3Mamba and any(map(is_export, takes)):
+        raise M3pdError(f"An export holds no head pose. Train {architecture} on the study itself.")
+    if not any(map(is_export, takes)):  # refuse before the long work
+        split_by_subject((take.subject for take in takes), folds, seed)
+
+    def new_network() -> PulseNetwork:
+        torch.manual_seed(seed)
+        return kind(chosen)
+
+    sources = [digest_all([t.folder.path]) if is_export(t) else export_digest(t) for t in takes]
+    training = Training(
+        name=new_network().name,
+        settings=chosen.model_dump(mode="json"),
+        recipe=plan,
+        seed=seed,
+        inputs=digest_all([], sources, chosen, plan, seed, folds, sorted(exclude_phases)),
+    )
+    with writing_to(out):
+        if (training := _resumed(out, training)).finished:
+            return training
+        folders = {
+            take: out / _CLIPS_FOLDER / training.inputs / str(n) for n, take in enumerate(takes)
+        }
+        work = partial(cut_take, folders=folders, network=new_network(), left_out=exclude_phases)
+        try:
+            on_cut(run_batch(takes, on_real_subjects(work, takes), "Cutting clips", jobs=jobs))
+            cuts = {f: cut for f in folders.values() if (cut := read_cut_take(f)) and cut.files}
+            held_out = _held_out(cuts, folds, seed)
+            for name, subjects in list(held_out.items())[len(training.models) :]:
+                _write_record(out, training)
+                path = out / f"{name}.pt"
+                training.models.append(
+                    _train(new_network(), path, cuts, subjects, training, on_step)
+                )
+                _write_record(out, training)
+                path.with_suffix(".checkpoint").unlink()
+        except M3pdError:  # the clips show faces, and this command may never be repeated
+            shutil.rmtree(out / _CLIPS_FOLDER, ignore_errors=True)
+            raise
+        final = load_model(out / training.models[-1].file)
+        if isinstance(final.network, F3Mamba) and final.network.settings.size == "compact":
+            export_onnx(final.network, out / f"{ALL_SUBJECTS_MODEL}.onnx", final.trained_on)
+        shutil.rmtree(out / _CLIPS_FOLDER)
+        training.finished = True
+        _write_record(out, training)
+    return training
+
+
+def _validated(kind: type[_Chosen], values: Mapping[str, object]) -> _Chosen:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = first["loc"][0]
+        if name not in kind.model_fields:
+            known = ", ".join(kind.model_fields)
+            raise M3pdError(f"There is no setting {name}. Choose from {known}.") from error
+        raise M3pdError(f"{name} cannot be {first['input']}. {first['msg']}.") from error
+
+
+def _resumed(out: Path, wanted: Training) -> Training:
+    """The record of this same training if `out` has one. Another's models are never replaced."""
+    try:
+        found = Training.model_validate_json((out / RECORD_FILE).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        found = None
+    if found and found.inputs == wanted.inputs:
+        if all((out / model.file).exists() for model in found.models):
+            return found
+        return wanted
+    if any(path.suffix in (".pt", ".onnx", ".checkpoint") for path in out.iterdir()):
+        raise M3pdError(
+            f"{out} holds models from other takes or settings. Give --out a new folder, "
+            "or repeat the command that began them."
+        )
+    return wanted
+
+
+def _write_record(out: Path, training: Training) -> None:
+    write_text(out / RECORD_FILE, training.model_dump_json(indent=2) + "\n")
+
+
+def _held_out(cuts: Mapping[Path, CutTake], folds: int, seed: int) -> dict[str, list[str]]:
+    """The subjects that each model is not to see, by its name."""
+    if not cuts:
+        raise M3pdError("No take has a clip to train on. Mend the causes above, or add takes.")
+    splits = split_by_subject((cut.subject for cut in cuts.values()), folds, seed)
+    named = {f"{FOLD_PREFIX}{number}": subjects for number, subjects in enumerate(splits, 1)}
+    return (named if folds > 1 else {}) | {ALL_SUBJECTS_MODEL: []}
+
+
+def _train(
+    network: PulseNetwork,
+    path: Path,
+    cuts: Mapping[Path, CutTake],
+    held_out: list[str],
+    training: Training,
+    on_step: Callable[[str, Step], None],
+) -> Trained:
+    used = {folder: cut for folder, cut in cuts.items() if cut.subject not in held_out}
+    files = [folder / name for folder, cut in used.items() for name in cut.files]
+    fit(
+        network,
+        lambda index: read_example(files[index]),
+        len(files),
+        training.recipe,
+        seed=training.seed,
+        checkpoint=path.with_suffix(".checkpoint"),
+        report=partial(on_step, path.name),
+    )
+    save_model(network, path, {each for cut in used.values() for each in cut.sittings})
+    run, correlations = network_scorer(network).run, []
+    for folder in sorted(cuts.keys() - used.keys()):
+        for inputs, bvp in (read_example(folder / name) for name in cuts[folder].files):
+            wave = run({name: values[None] for name, values in inputs.items()})[0]
+            correlations.append(np.mean(standardise(wave) * standardise(bvp)))
+    mean_r = round(float(np.mean(correlations)), 3) if correlations else None
+    return Trained(file=path.name, clips=len(files), held_out=held_out, held_out_r=mean_r)

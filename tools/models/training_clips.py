@@ -1,0 +1,151 @@
+"""A take's clips with their reference wave, cut once and kept in a folder while training lasts."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import h5py
+import numpy as np
+from pydantic import BaseModel
+
+from m3pd.sync.arrays import Floats
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.files import replacing, write_text
+from m3pd.sync.layout import Camera, Signal, TakeFolder
+from m3pd.tools.batch import NotReady, Outcome
+from m3pd.tools.cameras.clips import Clip, ClipCutter, ClipSpec, Crop
+from m3pd.tools.cameras.scan import take_clips
+from m3pd.tools.export.hdf5 import SUFFIX, ClipFile
+from m3pd.tools.export.source import aligned
+from m3pd.tools.face.model_files import face_model
+from m3pd.tools.models.architecture import PulseNetwork
+from m3pd.tools.models.subjects import sitting
+from m3pd.tools.models.training import Example
+from m3pd.tools.takes.find import find_takes
+from m3pd.tools.takes.take import Take
+
+_INDEX_FILE = "clips.json"
+_VIEWS = {Camera.FRONT: "face", Camera.BACK: "finger"}
+# Smaller pictures have too few pixels to carry a pulse through rounding.
+_SMALLEST_ROUNDED_SIDE = 64
+
+_Labelled = Iterator[tuple[Clip, Floats]]
+
+
+class CutTake(BaseModel):
+    subject: str
+    sittings: set[str] = set()
+    files: list[str] = []
+
+
+def find_sources(path: Path) -> list[Take]:
+    """The takes of a study, or one `Take` for each file of an HDF5 export."""
+    if path.suffix.lower() == SUFFIX and path.is_file():
+        files = [path]
+    else:
+        try:
+            return find_takes(path)
+        except M3pdError:
+            if not (files := sorted(path.rglob(f"[!.]*{SUFFIX}"))):
+                raise
+    return [Take(file.absolute().parent.name, TakeFolder(file), TakeFolder(file)) for file in files]
+
+
+def is_export(take: Take) -> bool:
+    return take.folder.path.is_file()
+
+
+def cut_take(
+    take: Take, folders: Mapping[Take, Path], network: PulseNetwork, left_out: Collection[str]
+) -> Outcome:
+    """Fill the take's folder, unless that is done. `left_out` names phases, besides exercise."""
+    folder, warnings = folders[take], list[str]()
+    if (cut := read_cut_take(folder)) is None:
+        spec = replace(network.clip_spec, stride=None)
+        subject = ClipFile(take.folder.path).attributes["subject"] if is_export(take) else None
+        cut = CutTake(subject=subject or take.subject)
+        folder.mkdir(parents=True, exist_ok=True)
+        phases = _Phases(left_out, warnings)
+        clips = _of_export(take, spec, phases) if subject else _of_take(take, spec, phases, folder)
+        for clip, bvp in clips:
+            if np.isfinite(bvp).all() and np.ptp(bvp) and (inputs := network.inputs(clip)):
+                cut.sittings.add(sitting(cut.subject, clip.times_s[0]))
+                cut.files.append(f"{len(cut.files)}.npz")
+                _write_example(folder / cut.files[-1], (inputs, bvp))
+        write_text(folder / _INDEX_FILE, cut.model_dump_json())
+    if not cut.files:
+        raise NotReady(
+            f"It has no {network.clip_spec.frames} frames in a row of a view that the model reads, "
+            "with a reference pulse, in a phase that is trained on."
+        )
+    return Outcome("done", f"{len(cut.files)} clips", warnings=warnings)
+
+
+def read_cut_take(folder: Path) -> CutTake | None:
+    index = folder / _INDEX_FILE
+    return CutTake.model_validate_json(index.read_bytes()) if index.exists() else None
+
+
+def read_example(path: Path) -> Example:
+    with np.load(path) as arrays:
+        inputs = {name: arrays[name].astype(np.float32) for name in arrays}
+    return inputs, inputs.pop("bvp")
+
+
+def _write_example(path: Path, example: Example) -> None:
+    inputs, bvp = example
+    arrays = {**inputs, "bvp": bvp - bvp.mean()}
+    for view in inputs.keys() & {"face", "finger"}:
+        if inputs[view].shape[1] >= _SMALLEST_ROUNDED_SIDE:
+            arrays[view] = np.rint(inputs[view]).astype(np.uint8)
+    with replacing(path) as scratch:
+        np.savez(scratch, allow_pickle=False, **arrays)
+
+
+class _Phases:
+    def __init__(self, left_out: Collection[str], warnings: list[str]) -> None:
+        self._left_out, self._warnings = {name.casefold() for name in left_out}, warnings
+
+    def unused(self, activities: Mapping[str, str]) -> list[str]:
+        for name in sorted(self._left_out - {name.casefold() for name in activities}):
+            self._warnings.append(f'It has no phase named "{name}" to leave out.')
+        return [
+            name
+            for name, activity in activities.items()
+            if activity == "exercise" or name.casefold() in self._left_out
+        ]
+
+
+def _of_take(take: Take, spec: ClipSpec, phases: _Phases, scratch: Path) -> _Labelled:
+    with aligned(take, scratch) as (take, _):
+        labels = take.labels_by_frame()
+        if not labels.valid.any():
+            return
+        unused = phases.unused({phase.name: phase.activity for phase in take.phases()})
+        bvp = np.where(np.isin(labels.phases, unused), np.nan, labels.values[Signal.BVP])
+        model = face_model() if spec.face_side and Camera.FRONT in take.videos else None
+        for clip in take_clips(take, spec, model):
+            yield clip, np.interp(clip.times_s, labels.times_s, bvp)
+
+
+def _of_export(take: Take, spec: ClipSpec, phases: _Phases) -> _Labelled:
+    """Its frames are cut anew, which also brings them to the model's size and rate."""
+    file = ClipFile(take.folder.path)
+    with h5py.File(file.path) as stored:
+        times_s, bvp = (stored[name][:].ravel() for name in ("time", "bvp"))
+        unused = phases.unused(json.loads(stored["about/activities"][()]))
+        bvp[np.isin(stored["phase"].asstr()[:].ravel(), unused)] = np.nan
+        views = {c: view for c, view in _VIEWS.items() if view in stored and c in spec.sides}
+    if Camera.FRONT in views and file.attributes["face_crop"] == "none":
+        raise M3pdError(f"{file.path} has uncropped faces. Run m3pd-doctor online; export again.")
+    cutter = ClipCutter(spec, dict.fromkeys(views, times_s))
+    for number in range(len(file)):
+        arrays = file[number]
+        for camera, view in views.items():
+            size = (spec.sides[camera],) * 2
+            for picture in arrays[view]:
+                pixels = cv2.resize(picture.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+                for clip in cutter.add(camera, Crop(np.asarray(pixels, np.float32))):
+                    yield clip, np.interp(clip.times_s, times_s, bvp)
