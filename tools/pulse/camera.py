@@ -30,8 +30,8 @@ def calm(signal: Even) -> Bools:
     return np.asarray(signal.known & (alive & (loudness < _JOLT * usual)).any(axis=1))
 
 
-def as_seen_on_video(pulse: Pulse, times_s: Floats, rgb: Floats, windows: Floats) -> Pulse:
-    """Finish a pulse that was read from these frames' mean colours."""
+def doubting_artefacts(pulse: Pulse, times_s: Floats, rgb: Floats, windows: Floats) -> Pulse:
+    """Distrust the windows whose rhythm is not the subject's, given the frames' mean colours."""
     rates = pulse.rates
     artefact = np.zeros(len(windows), bool)
     frames = np.searchsorted(times_s, at_least(windows, EVIDENCE_S))
@@ -41,7 +41,7 @@ def as_seen_on_video(pulse: Pulse, times_s: Floats, rgb: Floats, windows: Floats
     sure = pulse.sure.copy()
     for first, end in np.searchsorted(pulse.beats_s[1:], windows[artefact]):
         sure[first:end] = False
-    return replace(pulse, rates=leaning_on_neighbours(rates.doubting(artefact), windows), sure=sure)
+    return replace(pulse, rates=rates.doubting(artefact), sure=sure)
 
 
 def _is_artefact(times_s: Floats, rgb: Floats, bpm: float) -> bool:

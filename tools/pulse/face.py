@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from m3pd.sync.arrays import Floats
-from m3pd.tools.pulse.camera import as_seen_on_video, calm
+from m3pd.tools.pulse.camera import calm, doubting_artefacts
 from m3pd.tools.pulse.classical import pos
 from m3pd.tools.pulse.estimate import CAMERA_RATE_HZ, Pulse, read_pulse
 from m3pd.tools.pulse.filters import resample
@@ -21,4 +21,4 @@ def face_pulse(times_s: Floats, region_rgb: Floats, windows: Floats) -> Pulse:
     rgb = np.nanmean(region_rgb[seen], axis=1)
     has_data = window_means(times_s, seen, windows) > 0
     pulse = read_pulse(replace(wave, known=calm(wave)), windows, has_data)
-    return as_seen_on_video(pulse, times_s[seen], rgb, windows)
+    return doubting_artefacts(pulse, times_s[seen], rgb, windows)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from m3pd.sync.arrays import Bools, Floats
-from m3pd.tools.pulse.camera import as_seen_on_video, calm
+from m3pd.tools.pulse.camera import calm, doubting_artefacts, leaning_on_neighbours
 from m3pd.tools.pulse.estimate import CAMERA_RATE_HZ, Pulse, read_pulse, too_short
 from m3pd.tools.pulse.filters import Even, resample, running_swing
 from m3pd.tools.pulse.mixing import blend
@@ -66,4 +66,5 @@ def finger_pulse(
     covered = contact(rgb) if covered is None else covered
     has_data = window_means(times_s, covered, windows) > 0
     pulse = read_pulse(finger_wave(times_s, rgb, covered), windows, has_data)
-    return as_seen_on_video(pulse, times_s, rgb, windows)
+    pulse = doubting_artefacts(pulse, times_s, rgb, windows)
+    return replace(pulse, rates=leaning_on_neighbours(pulse.rates, windows))
