@@ -217,3 +217,5 @@ def _noting(troubles: list[str], comfort: str = "") -> Iterator[None]:
         troubles.append(f"{error}{comfort}")
     except OSError as error:
         troubles.append(f"Cannot use {error.filename}: {error.strerror}.{comfort}")
+    except Exception as error:  # the other slips must still be filed
+        troubles.append(f"An entry could not be filed ({error!r}).")

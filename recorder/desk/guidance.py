@@ -118,7 +118,7 @@ def _in_take(desk: Desk) -> Guidance:
         return Guidance("Saving…", "The subject can relax.", "Saving…", lines)
     left_s = progress.phase_left_s
     clock = clock_face(math.floor(progress.elapsed_s) if left_s is None else math.ceil(left_s))
-    lines = lines or ((Health.OK, f"Recording {progress.subject}. Every device is being saved."),)
+    lines = lines or ((Health.OK, f"Recording {progress.subject}. Every signal is being saved."),)
     headline = progress.phase.instruction or progress.phase.name
     return Guidance(headline, _coming(progress), "Stop", (*lines, *_sleep(progress)), clock)
 

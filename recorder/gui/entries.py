@@ -165,7 +165,7 @@ class StrayReading(Card):
         self.setHidden(not desk.unclaimed)
         for reading in desk.unclaimed[:1]:
             numbers = describe_pressure(reading.pressure)
-            self._words.setText(f"At {_when(reading)} the cuff read {numbers}. Whose is it?")
+            self._words.setText(f"At {_when(reading)} the cuff read {numbers}.\nWhose is it?")
             for offer, visit in ((self._current, desk.visit), (self._previous, desk.previous)):
                 offer.setHidden(visit is None)
                 if visit:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QPushButton, QScrollArea, QWidget
 
-from m3pd.recorder.desk.desk import Desk
+from m3pd.recorder.desk.desk import Desk, Step
 from m3pd.recorder.desk.guidance import Guidance, Line
 from m3pd.recorder.gui.parts import SIGNS, Card, column, label, row, say, set_tone
 from m3pd.recorder.gui.theme import colours, tinted
@@ -70,6 +70,7 @@ class Guide(Card):
         self._detail.setText(said.detail)
         self._clock.setText(said.clock)
         progress = self._desk.progress
+        self._timeline.setHidden(self._desk.step is Step.DONE and not progress)
         protocol = progress.protocol if progress else self._desk.protocol
         self._timeline.draw(protocol, progress.elapsed_s if progress else 0.0)
 

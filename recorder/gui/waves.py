@@ -25,6 +25,7 @@ from m3pd.tools.pulse.breathing import breathing
 _PULSE_SPAN_S, _BREATH_SPAN_S = 10, 30
 _GRID_LINES = 10
 _ABOVE_PX, _BELOW_PX = 22, 18
+_LINE_PX = 2
 _GAP_S = 0.4
 _LEAST_SWING = 16  # in the sensors' counts, so that noise on a flat line stays small
 _SHRINK_PER_FRAME = 0.05
@@ -53,7 +54,8 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         """When the last sample on the curve arrived."""
         self._name, self._trace, self._span_s = name, trace, span_s
         self._colours = colours()
-        self._colour = ""
+        self._pen = "", 0.0
+        self._first_s = math.inf
         self._now_s = 0.0
         self._low, self._high = math.inf, -math.inf
         self._gaps: list[tuple[float, float]] = []
@@ -61,18 +63,20 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
 
     def draw(self, now_s: float, events: Events) -> None:
         self._now_s, self._events, self._colours = now_s, events, colours()
-        if (colour := getattr(self._colours, self._name)) != self._colour:
-            self._colour = colour
-            self.curve.setPen(pg.mkPen(colour, width=2))
-        times_s, values = self._trace.since(now_s - self._span_s - _GAP_S)
+        # The pen's width is in the screen's own pixels.
+        pen = getattr(self._colours, self._name), _LINE_PX * self.devicePixelRatioF()
+        if pen != self._pen:
+            self._pen = pen
+            self.curve.setPen(pg.mkPen(pen[0], width=pen[1]))
+        left_s = now_s - self._span_s - _GAP_S
+        times_s, values = self._trace.since(left_s)
         known = np.isfinite(values)
         if known.any():
-            self.newest_s = times_s[known][-1]
+            self._first_s, self.newest_s = min(self._first_s, times_s[known][0]), times_s[known][-1]
             self._rescale(values[known])
-        if math.isfinite(self.newest_s):
-            edges_s = np.concatenate([[now_s - self._span_s - _GAP_S], times_s[known], [now_s]])
-            after = np.flatnonzero(np.diff(edges_s) > _GAP_S)
-            self._gaps = [(edges_s[i], edges_s[i + 1]) for i in after if i or not known.any()]
+        edges_s = np.concatenate([[left_s], times_s[known], [now_s]])
+        before = np.flatnonzero(np.diff(edges_s) > _GAP_S)
+        self._gaps = [(edges_s[i], edges_s[i + 1]) for i in before if edges_s[i] >= self._first_s]
         room_px = self.height() - _ABOVE_PX - _BELOW_PX
         share = (self._high - values) / (self._high - self._low) if known.any() else values
         self.curve.setData(self._x(times_s), _ABOVE_PX + room_px * share, connect="finite")

@@ -119,6 +119,8 @@ class PhoneLink(Link):
             return Status(Health.WAITING, "Starting")
         if order and any(self._heard_ns - at > _SILENT_NS for _, at in self._frames.values()):
             return phone_status.STALLED
+        if not order and status.state.busy:
+            return Status(Health.WAITING, "Stopping", "The phone is closing its last recording.")
         if self._wants_cameras and status.state in (PhoneState.IDLE, PhoneState.OPENING):
             return Status(Health.WAITING, "Opening", "The phone is opening its cameras.")
         needed_bytes = seconds_to_record * video_bytes_per_s(self._settings)

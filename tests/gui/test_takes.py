@@ -118,7 +118,7 @@ def test_curves_markers_and_an_unplugged_oximeter_are_drawn_sounded_and_logged(t
     assert tech.control("notices").property("tone") == "alarm"
 
     rig.oximeter.replug()
-    tech.wait(lambda: "Every device is being saved" in tech.notices())
+    tech.wait(lambda: "Every signal is being saved" in tech.notices())
     tech.stop()
     assert "The oximeter had a fault" in tech.notices()
     for kind in (EventKind.FAULT, EventKind.RECOVERED):
