@@ -35,8 +35,11 @@ def guidance(desk: Desk) -> Guidance:
 
 
 def nothing_is_connected(desk: Desk) -> bool:
-    links, devices = desk.recorder.rig.links, desk.recorder.devices
-    return all(links[d].failures and not links[d].is_connected for d in devices)
+    links, statuses = desk.recorder.rig.links, desk.state.devices
+    return all(
+        statuses[device].health is Health.FAULT and not links[device].is_connected
+        for device in desk.recorder.devices
+    )
 
 
 def is_ready(desk: Desk) -> bool:

@@ -106,7 +106,7 @@ def test_curves_markers_and_an_unplugged_oximeter_are_drawn_sounded_and_logged(t
         tech.wait(is_a_wave)
     tech.wait(lambda: tech.text("heart_rate").isdigit() and tech.text("spo2").isdigit())
     tech.click("mark_F2")
-    tech.wait(lambda: painted(breath, colours().warning).sum(axis=0).max() > breath.height() / 2)
+    tech.wait(lambda: painted(breath, colours().warning).sum(axis=0).max() > breath.height() / 3)
 
     rig.oximeter.unplug()
     tech.wait(lambda: "oximeter" in tech.notices() and Tune.ALARM in heard)

@@ -21,7 +21,8 @@ class Technician:
     def __init__(self, given, *, subject=None, **options):
         """Open a window as `open_window` would."""
         self.window = Window(Choices(given, **options), subject)
-        self.window.show()
+        self.window.showNormal()
+        self.window.resize(1366, 740)
         self.window.activateWindow()
 
     def __enter__(self):
