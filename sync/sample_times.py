@@ -2,8 +2,8 @@
 
 The sensor counts slots on a steady clock of its own, and delay only ever makes an arrival late:
 
-1. Measure the sensor's real period from the quickest arrival of each second.
-2. Where bytes were damaged, work out how many slots went with them.
+1. Count the slots that were lost a few at a time, with damaged bytes or without a trace.
+2. Measure the sensor's real period from the quickest arrival of each second.
 3. Split at dropouts. After a stalled host, arrivals catch up; after a dropout they stay late.
 4. In each piece, lay a smooth curve under the arrivals.
 """
@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from m3pd.sync.arrays import Floats, Ints
+from m3pd.sync.arrays import Bools, Floats, Ints
 from m3pd.sync.envelope import Envelope, lowest_per_block
+from m3pd.sync.lost_slots import Damage, come_singly, lost_by_arrivals, lost_by_damage
 
 RATE_TOLERANCE = 0.05
 """A stream further than this from its nominal rate is not a sensor's, but a replay or a fault."""
@@ -27,13 +28,8 @@ _END_S = 1.5  # an envelope curls up over this much of each end
 _WITNESSES = 8  # arrivals that must stay late to show a short dropout
 _SURE_DROPOUT_S = 1.0
 _SHORTEST_PERIOD_S = 2e-6
-
-
-class Damage(NamedTuple):
-    """Bytes were lost or garbled just before `slot`."""
-
-    slot: int
-    likely_lost: int
+_BACKLOG_S = 0.5
+_HARMLESS_DROPOUT_S = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +38,8 @@ class SlotTimes:
     """One per slot that arrived, never decreasing."""
     after_gaps: Ints
     """The slots that follow missing ones."""
+    untimed: Bools
+    """Slots that waited out a stall in which others were lost, before them or after."""
     period_s: float
     error_s: float
     """The typical height of the quickest arrivals above the fit: how loosely they pin it down."""
@@ -58,46 +56,74 @@ def fit_slot_times(
     """Time the slots of one connection, given each one's arrival. None is before `earliest_s`."""
     arrivals_s = np.maximum.accumulate(arrivals_s)
     origin_s = arrivals_s[0]
-    # Only the newest slot of a read says anything about the delay.
-    newest = np.flatnonzero(np.diff(arrivals_s, append=np.inf))
-    read_s = arrivals_s[newest] - origin_s
     nominal_s = 1 / nominal_rate_hz
-
-    lost = np.zeros(len(arrivals_s), np.int64)
-    for slot, likely_lost in damage:
-        if 0 < slot < len(lost):
-            lost[slot] += likely_lost
-    damaged = sorted({slot for slot, _ in damage if 0 < slot < len(lost)})
-    doubts = np.searchsorted(damaged, newest, side="right")
-    period_s = _measure_period_s(_ticks(lost)[newest], read_s, doubts, nominal_s)
-    if damaged and abs(period_s / nominal_s - 1) < RATE_TOLERANCE:
-        _correct_losses(lost, damaged, newest, read_s, period_s)
-
-    ticks_s = _ticks(lost) * period_s
-    late_s = read_s - ticks_s[newest]
-    resumes = _find_dropouts(newest, ticks_s[newest], late_s, nominal_s)
-    first_slots = np.concatenate(([0], newest + 1))
-    times_s = np.empty_like(ticks_s)
-    errors_s = []
-    for start, end in pairwise([0, *resumes, len(newest)]):
-        slots = slice(first_slots[start], first_slots[end])
-        delay_s, error_s = _fit_delay(ticks_s[newest[start:end]], late_s[start:end], ticks_s[slots])
-        times_s[slots] = origin_s + ticks_s[slots] + delay_s
-        errors_s.append(error_s)
-
-    times_s = np.minimum.accumulate(np.minimum(times_s, arrivals_s)[::-1])[::-1]
+    damage = [place for place in damage if 0 < place.slot < len(arrivals_s)]
+    fit = _best_fit(arrivals_s - origin_s, damage, nominal_s)
+    times_s = np.minimum.accumulate(np.minimum(origin_s + fit.times_s, arrivals_s)[::-1])[::-1]
     squeezed = bool(times_s[0] < earliest_s - 3 * nominal_s)
     if times_s[0] < earliest_s:
         anchor = min(int(np.searchsorted(times_s, origin_s)), len(times_s) - 1)
         times_s[: anchor + 1] = np.linspace(
             earliest_s, max(times_s[anchor], earliest_s), anchor + 1
         )
-    return SlotTimes(
+    untimed = np.zeros(len(times_s), bool)
+    if abs(fit.period_s / nominal_s - 1) < RATE_TOLERANCE:
+        # A full buffer drops the newest bytes or the oldest, depending on the system.
+        for slot in fit.resumes:
+            is_backlog = arrivals_s[slot] - times_s[slot] > _BACKLOG_S
+            if is_backlog and times_s[slot] - times_s[slot - 1] > _HARMLESS_DROPOUT_S:
+                untimed[slot : np.searchsorted(times_s, arrivals_s[slot] + nominal_s)] = True
+    after_gaps = np.union1d(np.flatnonzero(fit.lost > 0), fit.resumes)
+    return SlotTimes(times_s, after_gaps, untimed, fit.period_s, fit.error_s, squeezed)
+
+
+class _Fit(NamedTuple):
+    lost: Ints
+    times_s: Floats
+    resumes: Ints
+    """The slots that follow dropouts."""
+    period_s: float
+    error_s: float
+    delays_s: Floats
+    """Of each read. A miscounted loss pushes the curve down, and so adds to them."""
+
+
+def _best_fit(arrivals_s: Floats, damage: Sequence[Damage], nominal_s: float) -> _Fit:
+    # Only the newest slot of a read says anything about the delay.
+    newest = np.flatnonzero(np.diff(arrivals_s, append=np.inf))
+    read_s = arrivals_s[newest]
+    fit = _fit(read_s, newest, lost_by_damage(len(arrivals_s), damage), nominal_s)
+    # Batches slip against the sensor's clock by one slot again and again, which looks like loss.
+    if not come_singly(newest) and np.quantile(fit.delays_s, 0.95) < 1.15 * nominal_s:
+        return fit
+    apparent_s = _measure_period_s(newest.astype(float), read_s, nominal_s)
+    lost = lost_by_arrivals(arrivals_s, damage, nominal_s, apparent_s)
+    if np.array_equal(lost, fit.lost):
+        return fit
+    return min(fit, _fit(read_s, newest, lost, nominal_s), key=lambda each: each.delays_s.mean())
+
+
+def _fit(read_s: Floats, newest: Ints, lost: Ints, nominal_s: float) -> _Fit:
+    ticks = np.asarray(np.arange(len(lost)) + np.cumsum(lost), float)
+    period_s = _measure_period_s(ticks[newest], read_s, nominal_s)
+    ticks_s = ticks * period_s
+    late_s = read_s - ticks_s[newest]
+    edges = [0, *_find_dropouts(ticks_s[newest], late_s, nominal_s), len(newest)]
+    first_slots = np.concatenate(([0], newest + 1))
+    times_s = np.empty_like(ticks_s)
+    errors_s = []
+    for start, end in pairwise(edges):
+        slots = slice(first_slots[start], first_slots[end])
+        delay_s, error_s = _fit_delay(ticks_s[newest[start:end]], late_s[start:end], ticks_s[slots])
+        times_s[slots] = ticks_s[slots] + delay_s
+        errors_s.append(error_s)
+    return _Fit(
+        lost,
         times_s,
-        np.union1d(np.flatnonzero(lost), first_slots[resumes]),
+        first_slots[edges[1:-1]],
         period_s,
-        float(np.average(errors_s, weights=np.diff([0, *resumes, len(newest)]))),
-        squeezed,
+        float(np.average(errors_s, weights=np.diff(edges))),
+        np.abs(read_s - times_s[newest]),
     )
 
 
@@ -107,21 +133,13 @@ def strictly_increasing_us(times_us: Floats | Ints) -> Ints:
     return np.maximum.accumulate(np.round(times_us).astype(np.int64) - steps) + steps
 
 
-def _ticks(lost: Ints) -> Floats:
-    """Each slot's number on the sensor's clock."""
-    return np.asarray(np.arange(len(lost)) + np.cumsum(lost), float)
-
-
-def _measure_period_s(ticks: Floats, read_s: Floats, doubts: Ints, nominal_s: float) -> float:
-    """`doubts` counts the damaged places before each read."""
+def _measure_period_s(ticks: Floats, read_s: Floats, nominal_s: float) -> float:
     period_s = nominal_s
     block = min(1 / nominal_s, max((ticks[-1] - ticks[0]) / 4, 10))
     for rate_error in (0.02, 0.005, 0.005):
         # The last block is short, and may hold only late arrivals.
         lows = lowest_per_block(ticks, read_s - ticks * period_s, block)[:-1]
         steps, steps_s = np.diff(ticks[lows]), np.diff(read_s[lows])
-        if np.count_nonzero(sound := np.diff(doubts[lows]) == 0) >= 3:
-            steps, steps_s = steps[sound], steps_s[sound]
         if not len(steps):
             break
         median_s = max(float(np.median(steps_s / steps)), _SHORTEST_PERIOD_S)
@@ -136,48 +154,15 @@ def _measure_period_s(ticks: Floats, read_s: Floats, doubts: Ints, nominal_s: fl
     return period_s
 
 
-def _correct_losses(
-    lost: Ints, damaged: list[int], newest: Ints, read_s: Floats, period_s: float
-) -> None:
-    """Overrule each likely loss that the arrivals on its two sides contradict."""
-    late = read_s / period_s - _ticks(lost)[newest]  # in slots
-    firsts = np.searchsorted(newest, damaged).tolist()
-    reach = round(2 / period_s * len(newest) / len(lost)) + 1  # reads in about two seconds
-    settled = np.empty_like(late)  # `late`, with the corrections so far
-    settled[: firsts[0]] = late[: firsts[0]]
-    added = 0
-    for slot, (first, end) in zip(damaged, pairwise([*firsts, len(newest)]), strict=True):
-        if first and end > first:
-            after = late[first : min(end, first + reach)]
-            step = after.min() - added - settled[max(first - reach, 0) : first].min()
-            # One early arrival disproves a loss; only many late ones prove it.
-            if step < -0.5 or (step > 0.7 and len(after) >= _WITNESSES):
-                if step > 0:  # unless the host stalled, and later arrivals catch up
-                    step -= max(after.min() - late[first : first + 4 * reach].min() - 0.3, 0)
-                    step = max(step, 0)
-                change = max(round(step), -int(lost[slot]))
-                lost[slot] += change
-                added += change
-        settled[first:end] = late[first:end] - added
-
-
-def _find_dropouts(newest: Ints, ticks_s: Floats, late_s: Floats, nominal_s: float) -> list[int]:
+def _find_dropouts(ticks_s: Floats, late_s: Floats, nominal_s: float) -> list[int]:
     """The reads from which on every arrival stays late."""
     floor_s = np.minimum.accumulate((late_s + _WANDER * ticks_s)[::-1])[::-1]
     rises_s = np.diff(floor_s, prepend=floor_s[0]) - _WANDER * np.diff(ticks_s, prepend=ticks_s[0])
-    # A port polled at nearly the sensor's rate slips by one period too, again and again. So a
-    # single slot counts as lost only where that is rare and slots come one at a time.
-    slips = np.count_nonzero((rises_s > 0.7 * nominal_s) & (rises_s <= 1.5 * nominal_s))
-    one_at_a_time = len(newest) > 0.8 * (newest[-1] + 1)
-    rare = slips <= 2 + (ticks_s[-1] - ticks_s[0]) / 8
-    rises = np.flatnonzero(rises_s > (0.7 if one_at_a_time and rare else 1.5) * nominal_s).tolist()
     resumes: list[int] = []
-    end = len(newest)
-    for read in reversed(rises):
-        if rises_s[read] <= 1.5 * nominal_s:
-            witnesses = round(1 / nominal_s)
-        else:  # the last reads may be a stall that had no time to catch up
-            witnesses = 2 if resumes else _WITNESSES
+    end = len(ticks_s)
+    for read in reversed(np.flatnonzero(rises_s > 1.5 * nominal_s).tolist()):
+        # The last reads may be a stall that had no time to catch up.
+        witnesses = 2 if resumes else _WITNESSES
         if end - read >= witnesses or rises_s[read] > _SURE_DROPOUT_S:
             resumes.append(end := read)
     return resumes[::-1]

@@ -108,6 +108,27 @@ def test_corrupt_packets_do_not_shift_their_neighbours(tmp_path):
     assert len(derived.gaps) == len(hit)
 
 
+@pytest.mark.parametrize("lost_s", [(6, 10), (3, 7), (6, 11)])
+def test_a_backlog_beside_a_dropout_is_left_out_and_not_misdated(tmp_path, lost_s):
+    true_s, arrivals_s, packets = counting_v7(16)
+    arrivals_s[(true_s > 3) & (true_s < 10)] = 10.02
+    kept = np.flatnonzero((true_s < lost_s[0]) | (true_s > lost_s[1]))
+    take, _ = derive(tmp_path, stream(V7, arrivals_s[kept], [packets[n] for n in kept]))
+    times_s, values = series(take, Signal.BVP)
+    nearest = np.abs(true_s - times_s[:, None]).argmin(axis=1)
+    assert values == (nearest % 128).tolist()
+    assert len(values) > 7 * 60
+    assert series(take, Signal.HR)[0] == pytest.approx(times_s)
+    assert "time is unknown" in events_of(take, EventKind.INVALID)[0][2]
+
+
+def test_what_waited_in_the_port_before_it_was_opened_keeps_its_time(tmp_path):
+    true_s, arrivals_s, packets = counting_v7(16)
+    take, derived = derive(tmp_path, stream(V7, np.maximum(arrivals_s, 8), packets))
+    assert series(take, Signal.BVP)[0] == pytest.approx(true_s, abs=4e-3)
+    assert not derived.warnings
+
+
 def test_a_reconnection_is_a_gap(tmp_path):
     true_s, arrivals_s, packets = counting_v7()
     take, _ = derive(

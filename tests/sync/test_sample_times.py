@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from m3pd.sync.sample_times import Damage, fit_slot_times, strictly_increasing_us
+from m3pd.sync.lost_slots import Damage
+from m3pd.sync.sample_times import fit_slot_times, strictly_increasing_us
 from support.timings import sample_arrivals
 
 
@@ -41,13 +42,39 @@ def test_a_long_stall_is_not_a_gap(stall_s):
 
 
 @pytest.mark.parametrize(("really_lost", "likely_lost"), [(1, 1), (0, 2), (3, 0), (1, None)])
-def test_a_loss_does_not_shift_its_neighbours(really_lost, likely_lost):
-    true_s, arrivals_s = sample_arrivals(4, batch_s=0.016 if likely_lost is not None else 0.001)
+@pytest.mark.parametrize("batch_s", [0.001, 0.016])
+def test_a_loss_does_not_shift_its_neighbours(really_lost, likely_lost, batch_s):
+    true_s, arrivals_s = sample_arrivals(4, batch_s=batch_s)
     kept = np.delete(np.arange(len(true_s)), slice(1000, 1000 + really_lost))
     damage = [] if likely_lost is None else [Damage(1000, likely_lost)]
     fit = fit_slot_times(arrivals_s[kept], 60, damage)
     assert p95_ms(fit.times_s[950:1050], true_s[kept][950:1050]) < 2
     assert fit.after_gaps.tolist() == [1000] * bool(really_lost)
+
+
+@pytest.mark.parametrize("batch_s", [0.001, 0.016, 0.05])
+def test_stray_bytes_are_not_taken_for_lost_samples(batch_s):
+    true_s, arrivals_s = sample_arrivals(5, batch_s=batch_s)
+    rng = np.random.default_rng(5)
+    hit = np.flatnonzero(rng.random(len(true_s)) < 0.1).tolist()
+    fit = fit_slot_times(arrivals_s, 60, [Damage(slot, int(rng.integers(3))) for slot in hit])
+    assert p95_ms(fit.times_s, true_s) < (2 if batch_s < 0.05 else 17)
+
+
+@pytest.mark.parametrize("batch_s", [0.001, 0.016])
+def test_frequent_losses_without_a_trace_become_gaps(batch_s):
+    true_s, arrivals_s = sample_arrivals(6, batch_s=batch_s)
+    kept = np.flatnonzero(np.random.default_rng(6).random(len(true_s)) > 0.02)
+    fit = fit_slot_times(arrivals_s[kept], 60)
+    assert p95_ms(fit.times_s, true_s[kept]) < 2
+    assert len(fit.after_gaps) == pytest.approx(np.count_nonzero(np.diff(kept) > 1), abs=3)
+
+
+@pytest.mark.parametrize(("batch_s", "nominal_hz"), [(0.02, 50), (0.05, 60)])
+@pytest.mark.parametrize("seed", range(4))
+def test_batches_that_slip_against_a_slow_sensor_are_not_losses(batch_s, nominal_hz, seed):
+    _, arrivals_s = sample_arrivals(seed, rate_hz=0.99 * nominal_hz, batch_s=batch_s, wander=0.002)
+    assert not len(fit_slot_times(arrivals_s, nominal_hz).after_gaps)
 
 
 @pytest.mark.parametrize("number", [1, 3, 4])

@@ -13,7 +13,10 @@ from m3pd.tools.recorded.slots import INVALID, NO_SAMPLE, Slots
 
 WAVEFORMS = {Device.OXIMETER: Signal.BVP, Device.BELT: Signal.RR}
 
-_LONGEST_BACKLOG_S = 2.0  # how old a sample can be when its connection opens
+# How old a sample can be when its connection opens: more if a live stream follows and dates it.
+_LONGEST_BACKLOG_S = 2.0
+_LONGEST_DATED_BACKLOG_S = 120.0
+_UNTIMED = "held up while others were lost, so their time is unknown"
 _WHY_INVALID = {
     Signal.BVP: "finger out",
     Signal.RR: "the belt sent no measurement",
@@ -31,14 +34,16 @@ class SensorLabels:
         connections = [slots for slots in connections if slots.values]
         times_us: list[Ints] = [np.empty(0, np.int64)]
         values, vitals, after_gaps = [np.empty(0, int)], [np.empty((0, 3), int)], []
+        untimed = [np.empty(0, bool)]
         first, span_s, errors_s = 0, 0.0, [0.0]
         for slots in connections:
             # Seconds since the connection began keep the nanoseconds that Unix seconds round off.
             origin_us = min(slots.opened_ns, slots.arrivals_ns[0]) // 1000
-            earliest_s = -_LONGEST_BACKLOG_S
+            arrivals_s = (np.asarray(slots.arrivals_ns) - origin_us * 1000) / 1e9
+            is_live = arrivals_s[-1] - arrivals_s[0] > _LONGEST_BACKLOG_S
+            earliest_s = -_LONGEST_DATED_BACKLOG_S if is_live else -_LONGEST_BACKLOG_S
             if first:
                 earliest_s = max(earliest_s, (times_us[-1][-1] + 1 - origin_us) / 1e6)
-            arrivals_s = (np.asarray(slots.arrivals_ns) - origin_us * 1000) / 1e9
             fit = fit_slot_times(arrivals_s, slots.rate_hz, slots.damage, earliest_s)
             slots_us = origin_us + strictly_increasing_us(fit.times_s * 1e6)
             if first and slots_us[0] - times_us[-1][-1] > 1.5e6 / slots.rate_hz:
@@ -49,6 +54,7 @@ class SensorLabels:
             times_us.append(slots_us)
             values.append(np.asarray(slots.values))
             vitals.append(threes)
+            untimed.append(fit.untimed)
             errors_s.append(fit.error_s)
             first += len(slots_us)
             span_s += len(slots_us) * fit.period_s
@@ -60,6 +66,9 @@ class SensorLabels:
 
         self._times_us = strictly_increasing_us(np.concatenate(times_us))
         self._values, self._vitals = np.concatenate(values), np.concatenate(vitals)
+        self._untimed = np.concatenate(untimed)
+        self._values[self._untimed & (self._values != NO_SAMPLE)] = INVALID
+        self._vitals = self._vitals[~self._untimed[self._vitals[:, 0]]]
         samples = int(np.count_nonzero(self._values != NO_SAMPLE))
         invalid = int(np.count_nonzero(self._values == INVALID))
         self.timing = SensorTiming(
@@ -79,7 +88,10 @@ class SensorLabels:
         """Write the valid samples, and return the spans of those left out."""
         sampled = self._values != NO_SAMPLE
         times_us, values = self._times_us[sampled], self._values[sampled]
-        spans = self._write(out, WAVEFORMS[self._device], times_us, values, values == INVALID)
+        untimed = self._untimed[sampled]
+        waveform = WAVEFORMS[self._device]
+        spans = self._write(out, waveform, times_us, values, (values == INVALID) & ~untimed)
+        spans += self._spans(times_us, untimed, _UNTIMED)
         if self._device is Device.OXIMETER:
             slots, pulses, spo2s = self._vitals.T
             vitals_us = strictly_increasing_us(self._times_us[slots])
@@ -96,6 +108,9 @@ class SensorLabels:
     ) -> list[Span]:
         valid = values != INVALID
         write_table(out.signal(signal), signal.columns, (times_us[valid], values[valid]))
+        return self._spans(times_us, listed, _WHY_INVALID[signal])
+
+    def _spans(self, times_us: Ints, listed: Bools, why: str) -> list[Span]:
         runs = np.flatnonzero(np.diff(listed, prepend=False, append=False)).reshape(-1, 2)
-        event = Event(EventKind.INVALID, self._device, _WHY_INVALID[signal])
+        event = Event(EventKind.INVALID, self._device, why)
         return [Span(times_us[first] / 1e6, times_us[end - 1] / 1e6, event) for first, end in runs]

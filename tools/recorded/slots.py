@@ -4,7 +4,7 @@ from array import array
 
 from m3pd.drivers.readings import BreathSample, PulseSample, Reading, ReportEnd, Skipped, Vitals
 from m3pd.drivers.wires import HID, Wire
-from m3pd.sync.sample_times import Damage
+from m3pd.sync.lost_slots import Damage
 
 INVALID = -1
 NO_SAMPLE = -2
