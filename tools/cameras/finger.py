@@ -12,11 +12,14 @@ _ROWS = 48
 
 def finger_colour(frame: av.VideoFrame) -> Floats:
     """The frame's mean red, green and blue, from 0 to 255."""
-    return mean_colour(Planes.of_frame(frame))
+    return np.asarray(mean_colours([Planes.of_frame(frame)])[0])
 
 
-def mean_colour(planes: Planes) -> Floats:
-    return planes.rgb(np.array([_mean(channel) for channel in planes.channels]))
+def mean_colours(frames: list[Planes]) -> Floats:
+    """Of frames from one video, (frames, 3)."""
+    return frames[0].rgb(
+        np.array([[_mean(channel) for channel in each.channels] for each in frames])
+    )
 
 
 def _mean(channel: Image) -> float:

@@ -1,13 +1,14 @@
 """What is kept of each view: a few numbers per frame, NaN where there was nothing to see."""
 
 from collections.abc import Generator, Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
 from m3pd.sync.arrays import Bools, Floats
 from m3pd.tools.cameras.clips import ClipSpec, Crop
 from m3pd.tools.cameras.crops import FaceCropper, whole_frame
-from m3pd.tools.cameras.finger import mean_colour
+from m3pd.tools.cameras.finger import mean_colours
 from m3pd.tools.cameras.planes import Planes
 from m3pd.tools.face.follow import Glide, Sighting, SteadyViews, follow_face
 from m3pd.tools.face.landmarks import FaceTracker
@@ -21,7 +22,7 @@ from m3pd.tools.pulse.finger import unevenness
 Crops = Generator[Sequence[Crop], None, None]
 """Per frame, a crop for each clip spec."""
 
-_UNEVENNESS_EVERY_FRAMES = 6
+_FINGER_FRAMES_AT_ONCE = 8
 _UNEVENNESS_SIDE = 16
 
 
@@ -33,12 +34,15 @@ class FingerTrace:
     def read(self, frames: Iterable[Planes], turns: int, specs: Sequence[ClipSpec]) -> Crops:
         """Fill the trace as the crops are drawn."""
         sides = [spec.finger_side for spec in specs if spec.finger_side]
-        for number, planes in enumerate(frames):
-            self.rgb[number] = mean_colour(planes)
-            if number % _UNEVENNESS_EVERY_FRAMES == 0:
-                detail = unevenness(coarse_grid(planes.channels[0], _UNEVENNESS_SIDE))
-                self.unevenness[number : number + _UNEVENNESS_EVERY_FRAMES] = detail
-            yield [Crop(whole_frame(planes, side, turns)) for side in sides]
+        remaining, first = iter(frames), 0
+        # Several frames at a time, since decoding pushes this code out of the processor's cache.
+        while held := list(islice(remaining, _FINGER_FRAMES_AT_ONCE)):
+            part = slice(first, first := first + len(held))
+            self.rgb[part] = mean_colours(held)
+            self.unevenness[part] = unevenness(
+                coarse_grid(held[len(held) // 2].channels[0], _UNEVENNESS_SIDE)
+            )
+            yield from [[Crop(whole_frame(each, side, turns)) for side in sides] for each in held]
 
 
 class FaceTrace:
@@ -63,7 +67,7 @@ class FaceTrace:
         for stretch in follow_face(frames, tracker):
             face, n_frames = stretch.face, len(stretch.frames)
             part = slice(first, first := first + n_frames)
-            self.brightness[part] = mean_colour(stretch.frames[-1]).max()
+            self.brightness[part] = mean_colours(stretch.frames[-1:]).max()
             if face:
                 self.pose_deg[part] = poses(np.array(pose_of(face.rotation)), n_frames)
                 best = self.most_frontal
@@ -72,6 +76,6 @@ class FaceTrace:
             else:
                 poses = Glide()
             if views := steady_views(face.anchors if face else None, n_frames):
-                self.region_rgb[part] = list(map(region_colours, stretch.frames, views))
+                self.region_rgb[part] = region_colours(stretch.frames, views)
             crops = [crop(stretch) for crop in croppers]
             yield from ([each[index] for each in crops] for index in range(n_frames))

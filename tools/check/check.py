@@ -1,5 +1,6 @@
 """`m3pd-check` for one take."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -80,12 +81,11 @@ def check_take(
 def current_quality(take: Take, settings: CheckSettings) -> Quality | None:
     """The stored verdict, if nothing that it was made from has changed."""
     quality = read_quality(take.out)
-    if quality and take.out.report.exists() and take.out.windows.exists():
-        return (
-            quality
-            if current_alignment(take) and quality.inputs == _digest(take, settings)
-            else None
-        )
+    if not (quality and take.out.report.exists() and take.out.windows.exists()):
+        return None
+    with suppress(M3pdError):  # checking the take will report it
+        if quality.inputs == _digest(take, settings) and current_alignment(take):
+            return quality
     return None
 
 

@@ -1,6 +1,6 @@
 """Following a face through a video without running the mesh on every frame.
 
-The mesh runs on about one frame in fifteen, at uneven steps so that its jitter has no rhythm that
+The mesh runs on about one frame in twenty, at uneven steps so that its jitter has no rhythm that
 could pass for a pulse. Where the face does not move in a straight line between two of those, the
 frame halfway is looked at too, and so on. Views glide from one looked-at frame to the next.
 """
@@ -19,7 +19,8 @@ from m3pd.tools.face.landmarks import FaceTracker
 from m3pd.tools.face.pose import head_rotation
 from m3pd.tools.face.warp import ANCHORS, Stabiliser, canonical_view, is_degenerate, shift_share
 
-_STEP_FRAMES = (11, 19)
+_STEP_FRAMES = (14, 26)
+_RESTLESS_STEP_FRAMES = (9, 15)
 _FINEST_STEP_FRAMES = 2
 # Both are shares of the span between the eyes.
 _MOVED_SHARE = 0.08
@@ -60,7 +61,8 @@ def follow_face(frames: Iterable[Planes], tracker: FaceTracker | None) -> Iterat
         moved = before and whole.face and _shift(before.anchors, whole.face) > _MOVED_SHARE
         parts = _split(tracker, before, whole) if lost_or_found or moved or restless else [whole]
         yield from parts
-        before, step, restless = whole.face, steps.randint(*_STEP_FRAMES), len(parts) > 2
+        before, restless = whole.face, len(parts) > 2
+        step = steps.randint(*(_RESTLESS_STEP_FRAMES if restless else _STEP_FRAMES))
 
 
 def _look(

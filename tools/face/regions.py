@@ -29,10 +29,13 @@ def _weights() -> Floats:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
-_WEIGHTS = _weights()
+_WEIGHTS = _weights().T
 
 
-def region_colours(planes: Planes, canonical_view: Floats) -> Floats:
-    """The mean RGB of each region, (regions, 3)."""
-    values = sample(planes, canonical_view @ _SKIN_SQUARE, _SIDE).reshape(3, -1)
-    return planes.rgb(_WEIGHTS @ values.astype(np.float32).T)
+def region_colours(frames: list[Planes], canonical_views: list[Floats]) -> Floats:
+    """The mean RGB of each region in frames of one video, (frames, regions, 3)."""
+    means = [
+        sample(planes, view, _SIDE).reshape(3, -1).astype(np.float32) @ _WEIGHTS
+        for planes, view in zip(frames, np.array(canonical_views) @ _SKIN_SQUARE, strict=True)
+    ]
+    return frames[0].rgb(np.swapaxes(means, 1, 2))

@@ -5,6 +5,7 @@ A *view* is a 3x3 matrix from the unit square to the frame as it is stored, in p
 """
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -33,17 +34,26 @@ def project(view: Floats, points: Floats) -> Floats:
 
 def sample(planes: Planes, view: Floats, side: int) -> Image:
     """The view as (3, side, side) channel values."""
-    step = 1 / side
-    centres = view @ ((step, 0, step / 2), (0, step, step / 2), (0, 0, 1))
-    width, height = planes.size
     out = np.empty((3, side, side), np.uint8)
-    for channel, target in zip(planes.channels, out, strict=True):
-        rows, columns = channel.shape
-        to_channel = ((columns / width, 0, -0.5), (0, rows / height, -0.5), (0, 0, 1)) @ centres
+    before, after = _pixel_grids(side, tuple(channel.shape for channel in planes.channels))
+    for channel, to_channel, target in zip(
+        planes.channels, after @ view @ before, out, strict=True
+    ):
         cv2.warpPerspective(
             channel, to_channel, (side, side), target, _BILINEAR_FROM_VIEW, cv2.BORDER_REPLICATE
         )
     return out
+
+
+@lru_cache(maxsize=16)
+def _pixel_grids(side: int, shapes: tuple[tuple[int, ...], ...]) -> tuple[Floats, Floats]:
+    """From the output's pixels to the unit square, and from the frame to each channel's pixels."""
+    step, (height, width) = 1 / side, shapes[0]
+    scales = [(columns / width, rows / height) for rows, columns in shapes]
+    return (
+        np.array([(step, 0, step / 2), (0, step, step / 2), (0, 0, 1)]),
+        np.array([[(x, 0, -0.5), (0, y, -0.5), (0, 0, 1)] for x, y in scales]),
+    )
 
 
 def read_ahead(planes: Planes, view: Floats) -> None:
