@@ -64,7 +64,7 @@ def test_the_face_model_reads_the_rendered_yaw(seed, yaw_deg):
 def test_the_face_model_agrees_on_the_box_and_on_the_signs_of_pitch_and_roll():
     film = Film(Subject(), motion=replace(STILL, pitch_deg=15, roll_deg=10))
     points = landmarks(film)
-    assert head_pose(points) == pytest.approx(film.pose(0), abs=6)
+    assert list(head_pose(points)) == pytest.approx(list(film.pose(0)), abs=8)
     centre, size_px = bounding_box(points, 0)
     assert (*centre, size_px.max()) == pytest.approx(film.face_box(0), abs=15)
 

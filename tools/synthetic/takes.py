@@ -28,7 +28,13 @@ FRAME_RATE_HZ = 30
 SMALL_SIZE = (144, 256)
 
 _SAMPLE_RATES_HZ = {Signal.BVP: 60, Signal.HR: 1, Signal.RR: 50, Signal.SPO2: 1}
-_NEARLY_LOSSLESS = {"preset": "ultrafast", "qp": "10", "g": str(FRAME_RATE_HZ)}
+_NEARLY_LOSSLESS = {
+    "preset": "ultrafast",
+    "qp": "10",
+    "g": str(FRAME_RATE_HZ),
+    # Otherwise small changes of colour are held back, which delays the face's pulse.
+    "x264-params": "fast-pskip=0:dct-decimate=0:deadzone-inter=0:chroma-qp-offset=-10",
+}
 _LIKE_THE_PHONE = {
     "preset": "superfast",
     "profile": "baseline",
