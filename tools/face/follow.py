@@ -61,7 +61,7 @@ def follow_face(frames: Iterable[Planes], tracker: FaceTracker | None) -> Iterat
         moved = before and whole.face and _shift(before.anchors, whole.face) > _MOVED_SHARE
         parts = _split(tracker, before, whole) if lost_or_found or moved or restless else [whole]
         yield from parts
-        before, restless = whole.face, len(parts) > 2
+        before, restless = whole.face, bool(moved) or len(parts) > 2
         step = steps.randint(*(_RESTLESS_STEP_FRAMES if restless else _STEP_FRAMES))
 
 
