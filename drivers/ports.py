@@ -9,7 +9,6 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from types import ModuleType
 
 import filelock
 import serial
@@ -29,6 +28,10 @@ else:
     import termios
 
     _SETTING_REFUSED = termios.error
+
+# On Linux the `hid` module goes through libusb, and takes the device away from the kernel.
+# On macOS it crashes at exit unless the main thread imported it.
+_hidapi = importlib.import_module("hidraw" if sys.platform == "linux" else "hid")
 
 Arrival = tuple[int, bytes]
 """`host_ns` just after some bytes arrived, and those bytes."""
@@ -116,6 +119,8 @@ class SerialPort(Port):
             self._selectable = True
         except io.UnsupportedOperation:  # a Windows COM port
             self._selectable = False
+        if hasattr(self._serial, "set_buffer_size"):  # Windows keeps only 7 s of a stalled stream
+            self._serial.set_buffer_size(rx_size=1 << 16)
         self._line = Line(line.baud)
         try:
             self._configure(timeout=0 if self._selectable else _LONGEST_WAIT_S)
@@ -179,7 +184,7 @@ def _advice(error: Exception) -> str:
 class HidPort(Port):
     def __init__(self, path: bytes) -> None:
         super().__init__(Device.OXIMETER, "hid")
-        self._hid = _hidapi().device()
+        self._hid = _hidapi.device()
         # The system lets programs share a HID device, and one's stop would end the other's stream.
         self._lock = program_lock("oximeter", path)
         try:
@@ -228,11 +233,6 @@ def hid_oximeter_paths() -> list[bytes]:
     """Chargers and trackers share the oximeter's USB identity, so the product name decides."""
     return [
         found["path"]
-        for found in _hidapi().enumerate(*_OXIMETER_HID_ID)
+        for found in _hidapi.enumerate(*_OXIMETER_HID_ID)
         if "oximeter" in (found["product_string"] or "").lower()
     ]
-
-
-def _hidapi() -> ModuleType:
-    # On Linux the `hid` module goes through libusb, and takes the device away from the kernel.
-    return importlib.import_module("hidraw" if sys.platform == "linux" else "hid")

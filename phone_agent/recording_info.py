@@ -6,8 +6,9 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from m3pd.sync.errors import M3pdError
+from m3pd.sync.files import refuse_if_larger
 from m3pd.sync.layout import Camera, PhoneRecordingFolder
-from m3pd.sync.take_info import describe_invalid
+from m3pd.sync.take_info import LARGEST_JSON_BYTES, describe_invalid
 
 
 class StopReason(StrEnum):
@@ -66,6 +67,7 @@ class RecordingInfo(BaseModel):
 
 def read_recording_info(folder: PhoneRecordingFolder) -> RecordingInfo:
     try:
+        refuse_if_larger(folder.info, LARGEST_JSON_BYTES)
         return RecordingInfo.model_validate_json(folder.info.read_bytes())
     except OSError as error:
         problem = error.strerror or str(error)

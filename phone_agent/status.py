@@ -3,16 +3,18 @@
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from m3pd.phone_agent.recording_info import StopReason
 from m3pd.sync.layout import Camera
+from m3pd.sync.records import Uptime, WallTime
 
 PROTOCOL_VERSION = 1
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$"
 
 # These become paths on both sides of the cable.
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+Count = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class Answer(BaseModel):
@@ -46,7 +48,7 @@ class PhoneState(StrEnum):
 
 
 class CameraStatus(Answer):
-    frames: int
+    frames: Count
     """Written to the current recording."""
     fps: float
     """Over the last two seconds, recorded or not."""
@@ -73,7 +75,7 @@ class PhoneStatus(Answer):
     battery_celsius: float
     thermal_status: int
     """Android's scale from 0 to 6. From 2 up the phone slows down and may drop frames."""
-    free_bytes: int
+    free_bytes: Count
     cameras: dict[Camera, CameraStatus]
     """Empty while the cameras are closed."""
 
@@ -82,7 +84,7 @@ class StoredRecording(Answer):
     recording_id: Name
     finished: bool
     """False while the app is writing it."""
-    files: dict[Name, int]
+    files: dict[Name, Count]
     """Sizes in bytes."""
 
     @property
@@ -99,8 +101,8 @@ class Checksum(Answer):
 
 
 class Pong(Answer):
-    received_boot_ns: int
-    sent_boot_ns: int
-    boot_minus_monotonic_ns: int
-    wall_minus_boot_ns: int
+    received_boot_ns: Uptime
+    sent_boot_ns: Uptime
+    boot_minus_monotonic_ns: Uptime
+    wall_minus_boot_ns: WallTime
     boot_id: str

@@ -5,7 +5,6 @@ differ, so one loop resumes a cut copy and mends a damaged one.
 """
 
 import hashlib
-import os
 from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +14,7 @@ from m3pd.phone_agent.channel import BLOCK_BYTES, Channel
 from m3pd.phone_agent.errors import PhoneError
 from m3pd.phone_agent.status import Checksum, StoredRecording
 from m3pd.sync.errors import M3pdError
+from m3pd.sync.files import sync_to_disk
 
 Progress = Callable[[int, int], None]
 """Called with the bytes done and the total. It may raise to stop the copy."""
@@ -44,7 +44,7 @@ def _copy_blocks(channel: Channel, recording: StoredRecording, folder: Path) -> 
                     yield length
                 file.truncate(size)
                 file.flush()
-                os.fsync(file.fileno())  # the phone's copy is deleted next
+                sync_to_disk(file.fileno())  # the phone's copy is deleted next
     except OSError as error:
         raise M3pdError(
             f"Cannot write the phone's videos to {folder}: {error.strerror or error}. They are "

@@ -7,6 +7,7 @@ from pathlib import Path
 from m3pd.phone_agent.client import Phone
 from m3pd.recorder.study import recorded_takes
 from m3pd.sync.errors import M3pdError
+from m3pd.sync.files import rename
 from m3pd.sync.layout import PhoneRecordingFolder, TakeFolder
 from m3pd.sync.take_info import read_take_info
 
@@ -66,7 +67,7 @@ def collect(
             folder = PhoneRecordingFolder(take.phone_files_in_transit / recording.recording_id)
             phone.copy(recording.recording_id, folder, report)
             earlier_bytes += recording.size_bytes
-        take.phone_files_in_transit.rename(take.phone_files)
+        rename(take.phone_files_in_transit, take.phone_files)
     store_videos(take)
     for recording in recordings:
         if (take.phone_files / recording.recording_id).is_dir():

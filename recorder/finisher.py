@@ -136,15 +136,14 @@ class Finisher:
 
     def _finish(self, take: TakeFolder, phone: Phone | None) -> str:
         problems: list[str] = []
-        with self._runner() as run:
+        with _noting(problems, take), self._runner() as run:
             if phone:
                 with _noting(problems, take):
                     self._collect(phone, take, run)
-            with _noting(problems, take):
-                self._show(take, Job(Work.ALIGNING))
-                run(finish_steps.align, take)
-                self._show(take, Job(Work.CHECKING))
-                run(finish_steps.check, take)
+            self._show(take, Job(Work.ALIGNING))
+            run(finish_steps.align, take)
+            self._show(take, Job(Work.CHECKING))
+            run(finish_steps.check, take)
         return " ".join(dict.fromkeys(problems))
 
     def _collect(self, phone: Phone, take: TakeFolder, run: Run) -> None:

@@ -5,6 +5,12 @@ from collections import deque
 from typing import Self
 
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+# Ctrl+Z, and touching the terminal from the background, would freeze the recorder.
+_FREEZE_SIGNALS = ("SIGTSTP", "SIGTTIN", "SIGTTOU")
+
+
+def _signals(names: tuple[str, ...]) -> list[signal.Signals]:
+    return [getattr(signal, name) for name in names if hasattr(signal, name)]
 
 
 class Interrupts:
@@ -12,12 +18,13 @@ class Interrupts:
         self._pending: deque[None] = deque()  # takes no lock, which a signal handler must not
 
     def __enter__(self) -> Self:
-        numbers = [getattr(signal, name) for name in _STOP_SIGNALS if hasattr(signal, name)]
         self._handlers_before = {
             number: signal.signal(number, lambda *_: self.add())
-            for number in numbers
+            for number in _signals(_STOP_SIGNALS)
             if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN  # nohup
         }
+        for number in _signals(_FREEZE_SIGNALS):
+            self._handlers_before[number] = signal.signal(number, signal.SIG_IGN)
         return self
 
     def __exit__(self, *_: object) -> None:

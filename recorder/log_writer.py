@@ -1,7 +1,9 @@
 """Getting a running take's records onto the disk without ever blocking a device's thread."""
 
+import errno
 import threading
 import time
+from contextlib import suppress
 
 from m3pd.sync.clock import TakeClock, host_ns
 from m3pd.sync.layout import TakeFolder
@@ -11,13 +13,16 @@ from m3pd.sync.records import Message
 _WRITE_EVERY_S = 0.08  # what killing the recorder can lose
 _SYNC_EVERY_S = 0.8  # what a power cut can lose
 _STALLED_NS = 1_500_000_000
+_NEW_FILE_EVERY_NS = 5_000_000_000
+_FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class LogWriter:
     """What the disk refuses stays in memory and is offered again until it is taken."""
 
     def __init__(self, take: TakeFolder, clock: TakeClock) -> None:
-        self._file = LogFile(take)
+        self._take = take
+        self._file, self._tried_new_file_ns = LogFile(take), 0
         self._clock = clock
         self._unwritten = bytearray()
         self._unwritten_lock = threading.Lock()
@@ -61,7 +66,8 @@ class LogWriter:
         while not self._write():
             time.sleep(_WRITE_EVERY_S)
         self._sync()
-        self._file.close()
+        with suppress(OSError):
+            self._file.close()
 
     def _write(self) -> bool:
         try:
@@ -75,10 +81,20 @@ class LogWriter:
                     del self._unwritten[:n_bytes]
         except OSError as error:
             self._write_error = error
+            if error.errno not in _FULL_DISK:
+                self._start_new_file()
             return False
         self._write_error = None
         self._caught_up_ns = host_ns()
         return True
+
+    def _start_new_file(self) -> None:
+        """An open file stays dead when its drive or network share comes back."""
+        if host_ns() - self._tried_new_file_ns > _NEW_FILE_EVERY_NS:
+            self._tried_new_file_ns = host_ns()
+            with suppress(OSError):
+                dead, self._file = self._file, LogFile(self._take)
+                dead.close()
 
     def _keep_syncing(self) -> None:
         while not self._closing.wait(_SYNC_EVERY_S):
@@ -86,7 +102,8 @@ class LogWriter:
 
     def _sync(self) -> None:
         try:
-            self._file.sync()
+            with suppress(ValueError):  # it was closed for a new file just now
+                self._file.sync()
             self._sync_error = None
         except OSError as error:
             self._sync_error = error

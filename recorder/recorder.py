@@ -5,8 +5,10 @@ the take through its protocol, judges the devices and publishes an immutable `st
 read that state and give orders, so a caller that hangs changes nothing that is recorded.
 """
 
+import dataclasses
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from m3pd.drivers.readings import CuffReading
@@ -39,7 +41,6 @@ from m3pd.sync.take_info import LONGEST_TAKE_S, Activity, Protocol
 
 _TICK_S = 0.1
 _LATE_TICK_NS = 700_000_000
-_DISK_EVERY_NS = 2_000_000_000
 _PHONE_STOP_NS = 4_000_000_000
 _LABELS_OUTLAST_VIDEO_NS = 150_000_000
 
@@ -69,8 +70,9 @@ class Recorder:
         self._clocks: dict[TakeFolder, TakeClock] = {}
         self._phone_done_ns: int | None = None
         self._unclaimed: list[TimedPressure] = []
-        self._disk: tuple[Status, float] = UNUSED, 0.0
-        self._disk_read_ns = 0
+        self._disk = disk.DiskWatch(settings)
+        self._disk.start()
+        self._was_late = False
         self._ticked_ns, self._suspended_ns = host_ns(), suspended_ns()
         self._closing = threading.Event()
         self._ticker = threading.Thread(target=self._keep_ticking, name="recorder", daemon=True)
@@ -95,7 +97,7 @@ class Recorder:
     def choose(self, protocol: Protocol) -> None:
         """Set the next take's protocol, and connect what it needs."""
         with self._lock:
-            self._protocol, self._disk_read_ns = protocol, 0
+            self._protocol = protocol
         self.connect()
 
     def start(
@@ -115,7 +117,8 @@ class Recorder:
             if self._take:
                 raise M3pdError("A take is running. Stop it first.")
             now_ns = host_ns()
-            problems = self._assess(now_ns).problems
+            self._publish(now_ns)
+            problems = self.state.problems
             devices = {device: self.rig.description(device) for device in self.devices}
             clock = self.time_server.clock()
             take = self._take = RunningTake(self.settings, subject, self._protocol, devices, clock)
@@ -176,6 +179,7 @@ class Recorder:
         self._closing.set()
         self._ticker.join()
         self.finisher.close()
+        self._disk.close()
         self.time_server.close()
         self.rig.close()
 
@@ -206,14 +210,41 @@ class Recorder:
         if take and has_slept and not take.writer.is_closing:
             take.log(ticked_ns, EventKind.SUSPEND, "The computer went to sleep.", "computer")
             take.log(now_ns, EventKind.RECOVERED, "The computer woke up.", "computer")
-        if now_ns - ticked_ns > _LATE_TICK_NS:
-            return  # the devices' threads were held up too: let them read before judging them
+        self._was_late = not self._was_late and now_ns - ticked_ns > _LATE_TICK_NS
+        if self._was_late:  # the devices' threads were held up too: let them read before judging
+            self._publish_progress(now_ns)
+            return
         if take:
-            self._run(take, now_ns)
-        self.state = state = self._assess(now_ns)
+            with self._surviving():
+                self._run(take, now_ns)
+        self._publish(now_ns)
         if take and take.stage is Stage.RECORDING:
-            for source, status in (*state.devices.items(), ("disk", state.disk)):
+            for source, status in (*self.state.devices.items(), ("disk", self.state.disk)):
                 take.watch(now_ns, source, status)
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        """Even our own mistake must not keep a take from going on, stopping and being saved."""
+        try:
+            yield
+        except Exception as error:
+            if self._take:
+                advice = f"m3pd met a fault ({error!r}) and records on. Please report it."
+                self._take.watch(host_ns(), "computer", Status(Health.FAULT, "Fault", advice))
+
+    def _announce(self, activity: Activity | None) -> None:
+        with self._surviving():
+            self._on_activity(activity)
+
+    def _publish(self, now_ns: int) -> None:
+        with self._surviving():
+            self.state = self._assess(now_ns)
+            return
+        self._publish_progress(now_ns)
+
+    def _publish_progress(self, now_ns: int) -> None:
+        progress = self._take.state(now_ns) if self._take else None
+        self.state = dataclasses.replace(self.state, take=progress)
 
     def _run(self, take: RunningTake, now_ns: int) -> None:
         phone = self.rig.phone_in(take.info.devices)
@@ -222,12 +253,12 @@ class Recorder:
             is_late = now_ns - take.stage_since_ns > START_NS
             if is_late or not (phone and waits_for_phone) or phone.is_recording:
                 take.begin(now_ns)
-                self._on_activity(take.state(now_ns).phase.activity)
+                self._announce(take.state(now_ns).phase.activity)
         if take.stage is Stage.RECORDING:
             has_new_phase = take.advance(now_ns)
             progress = take.state(now_ns)
             if has_new_phase:
-                self._on_activity(progress.phase.activity)
+                self._announce(progress.phase.activity)
             if progress.elapsed_s >= LONGEST_TAKE_S:
                 take.stop(now_ns)
             if phone:
@@ -247,21 +278,18 @@ class Recorder:
         if take.writer.is_closed:
             take.release()
             self._take, self.last_take = None, take.state(host_ns())
-            self._on_activity(None)
+            self._announce(None)
             self.finisher.submit(take.folder)
 
     def _assess(self, now_ns: int) -> RecorderState:
         take = self._take
         progress = take.state(now_ns) if take else None
         devices = tuple(take.info.devices) if take else self.devices
-        if now_ns - self._disk_read_ns > _DISK_EVERY_NS:
-            protocol = progress.protocol if progress else self._protocol
-            needed_s = disk.planned_s(protocol.seconds)
-            self._disk = disk.disk_outlook(self.settings, devices, needed_s)
-            self._disk_read_ns = now_ns
-        disk_status, disk_left_s = self._disk
+        protocol = progress.protocol if progress else self._protocol
+        planned_s = disk.planned_s(protocol.seconds)
+        disk_status, disk_left_s = self._disk.outlook(devices, planned_s)
         statuses = dict.fromkeys(Device, UNUSED) | self.rig.statuses(
-            devices, now_ns, progress, disk.planned_s(self._protocol.seconds)
+            devices, now_ns, progress, planned_s
         )
         if take and (trouble := take.writer.trouble(now_ns)):
             disk_status = disk.not_saving(trouble)

@@ -1,7 +1,9 @@
 """Making room in a study for a new take, and listing the takes that we recorded there."""
 
+import errno
 import itertools
 import re
+import secrets
 import time
 import unicodedata
 from collections.abc import Iterable
@@ -14,6 +16,8 @@ from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import TakeFolder
 
 LONGEST_SUBJECT_BYTES = 96
+# A scratch meta file in its camera folder is the longest path below a subject.
+_LONGEST_INNER_PATH = 90
 _JOINERS = dict.fromkeys((0x200C, 0x200D))  # invisible, yet part of Persian and Indic spelling
 _STUDY_FILES = (layout.PARTICIPANTS_FILE, layout.STUDY_INDEX_FILE, layout.STUDY_SUMMARY_FILE)
 
@@ -60,11 +64,27 @@ def claim_take(study: Path, subject: str) -> TakeFolder:
     folder.mkdir(exist_ok=True)
     if folder.resolve().parent != study.resolve():
         raise M3pdError(f"{folder} is a link that leads out of the study. Choose another ID.")
+    _refuse_long_path(folder)
     matches = (layout.TAKE_NAME.fullmatch(path.name) for path in folder.iterdir())
     number = max((int(match[1]) for match in matches if match), default=0)
     while not _created(path := folder / layout.take_name(number := number + 1)):
         pass
     return TakeFolder(path)
+
+
+def _refuse_long_path(folder: Path) -> None:
+    """Windows stops at 260 characters unless long paths are turned on, so try one beforehand."""
+    trial = folder / f".{secrets.token_hex(_LONGEST_INNER_PATH // 2)}"
+    try:
+        trial.touch()
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENAMETOOLONG):
+            raise M3pdError(
+                f"The path of {folder} is too long for the take's files. Choose a shorter ID, or "
+                "a study folder nearer the top of its drive."
+            ) from error
+        raise
+    trial.unlink()
 
 
 def claim_camera_folder(take: TakeFolder, started_s: float) -> str:

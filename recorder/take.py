@@ -2,8 +2,10 @@
 
 import importlib.metadata
 import secrets
+import shutil
 import threading
 from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 
 import wakepy
 
@@ -40,26 +42,30 @@ class RunningTake:
         self._pressures: dict[str, TimedPressure] = {}
         self._faults: dict[str, str] = {}
         self._over = threading.Event()
-        started_s = clock.unix_ns(self._started_ns) / 1e9
         try:
-            self.folder = claim_take(settings.study, subject)
-            self.folder.raw.mkdir()
-            self._lock = recording_lock(self.folder)
-            self._lock.acquire()
-            is_filmed = Device.PHONE in devices
-            self.info = TakeInfo(
-                take_id=secrets.token_hex(8),
-                subject=subject,
-                started=round(started_s, 6),
-                camera_folder=claim_camera_folder(self.folder, started_s) if is_filmed else None,
-                protocol=protocol,
-                devices=dict(devices),
-                time=clock,
-                simulated=settings.simulated,
-                software=f"m3pd {importlib.metadata.version('m3pd')}",
-            )
-            write_take_info(self.folder, self.info)
-            self.writer = LogWriter(self.folder, clock)
+            with ExitStack() as undo:  # a start that fails leaves no empty take behind
+                self.folder = claim_take(settings.study, subject)
+                undo.callback(shutil.rmtree, self.folder.path, ignore_errors=True)
+                self.folder.raw.mkdir()
+                self._lock = undo.enter_context(recording_lock(self.folder))
+                started_s, camera_folder = clock.unix_ns(self._started_ns) / 1e9, None
+                if Device.PHONE in devices:
+                    camera_folder = claim_camera_folder(self.folder, started_s)
+                    undo.callback((self.folder.path.parent / camera_folder).rmdir)
+                self.info = TakeInfo(
+                    take_id=secrets.token_hex(8),
+                    subject=subject,
+                    started=round(started_s, 6),
+                    camera_folder=camera_folder,
+                    protocol=protocol,
+                    devices=dict(devices),
+                    time=clock,
+                    simulated=settings.simulated,
+                    software=f"m3pd {importlib.metadata.version('m3pd')}",
+                )
+                write_take_info(self.folder, self.info)
+                self.writer = LogWriter(self.folder, clock)
+                undo.pop_all()
         except OSError as error:
             raise M3pdError(
                 f"Cannot start a take in {settings.study / subject}: {error.strerror}. "
@@ -127,7 +133,8 @@ class RunningTake:
 
     def release(self) -> None:
         self._over.set()
-        self._lock.release()
+        with suppress(OSError):  # its drive may be gone
+            self._lock.release()
 
     def state(self, now_ns: int) -> TakeState:
         now_ns = self._started_ns if self.stage is Stage.STARTING else self._stopped_ns or now_ns

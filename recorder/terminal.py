@@ -13,6 +13,7 @@ from rich.text import Text
 from m3pd.recorder.pressure import describe_pressure, parse_pressure
 from m3pd.recorder.recorder import Recorder
 from m3pd.recorder.state import Health, RecorderState, TakeState, TimedPressure, clock_face
+from m3pd.recorder.take import LONGEST_TEXT
 from m3pd.sync.clock import host_ns
 from m3pd.sync.errors import M3pdError
 from m3pd.sync.records import Event, EventKind
@@ -120,7 +121,7 @@ class Keyboard:
     def _keep_reading(self) -> None:
         # Unbuffered, since Python cannot exit while a thread holds a buffered reader's lock.
         with suppress(OSError, ValueError, AttributeError):  # standard input may be closed
-            for line in sys.stdin.buffer.raw:  # type: ignore[union-attr]
+            while line := sys.stdin.buffer.raw.readline(LONGEST_TEXT):  # type: ignore[union-attr]
                 try:
                     self._obey(line.decode(sys.stdin.encoding, "replace").strip())
                 except M3pdError as error:

@@ -3,13 +3,44 @@
 import csv
 import os
 import secrets
+import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from m3pd.sync.errors import M3pdError
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_RENAME_WAITS_S = (0.01, 0.05, 0.2, 0.7)
+
+
+def sync_to_disk(descriptor: int) -> None:
+    if sys.platform == "darwin":  # where fsync leaves the data in the drive's cache
+        import fcntl
+
+        with suppress(OSError):  # a network share refuses it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def rename(source: Path, target: Path) -> None:
+    """Windows refuses for as long as a virus scanner or the indexer looks at a new file."""
+    for wait_s in _RENAME_WAITS_S:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(wait_s)
+    source.replace(target)
+
+
+def refuse_if_larger(path: Path, limit_bytes: int) -> None:
+    if path.stat().st_size > limit_bytes:
+        raise M3pdError(
+            f"{path} is over {limit_bytes >> 20} MB, more than any take needs. "
+            "Restore it from a backup."
+        )
 
 
 @contextmanager
@@ -22,8 +53,8 @@ def replacing(path: Path) -> Iterator[Path]:
         try:
             yield scratch
             with scratch.open("rb+") as written:  # Windows syncs only writable handles
-                os.fsync(written.fileno())
-            scratch.replace(path)
+                sync_to_disk(written.fileno())
+            rename(scratch, path)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:

@@ -8,7 +8,6 @@ anywhere loses only the lines that were hit. Each writer starts a new numbered f
 import dataclasses
 import itertools
 import json
-import os
 import zlib
 from collections.abc import Iterator
 from functools import cache
@@ -16,10 +15,21 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.files import sync_to_disk
 from m3pd.sync.layout import Device, TakeFolder
-from m3pd.sync.records import ClockProbe, Event, Message, Opened, PhoneRecording, Pressure
+from m3pd.sync.records import (
+    LATEST_UNIX_NS,
+    ClockProbe,
+    Event,
+    Message,
+    Opened,
+    PhoneRecording,
+    Pressure,
+)
 
 LONGEST_LINE_BYTES = 1 << 20
+LARGEST_LOG_BYTES = 1 << 30  # three times the longest take, read a few bytes at a time
 
 _CHANNELS: dict[type[Message], str] = {
     Event: "event",
@@ -72,7 +82,7 @@ class LogFile:
         return self._file.write(lines)
 
     def sync(self) -> None:
-        os.fsync(self._file.fileno())
+        sync_to_disk(self._file.fileno())
 
     def close(self) -> None:
         self._file.close()
@@ -83,11 +93,14 @@ class LogReader:
 
     def __init__(self, take: TakeFolder, *, chunks: bool = True) -> None:
         self.paths = sorted(take.raw.glob("[0-9]*.log"))
+        self._take = take
         self.damaged_lines = 0
         self._chunks = chunks
 
     def __iter__(self) -> Iterator[Record]:
         self.damaged_lines = 0
+        if sum(path.stat().st_size for path in self.paths) > LARGEST_LOG_BYTES:
+            raise too_much_in_log(self._take, f"{LARGEST_LOG_BYTES >> 20} MB")
         for path in self.paths:
             with path.open("rb") as file:
                 while line := file.readline(LONGEST_LINE_BYTES):
@@ -101,12 +114,20 @@ class LogReader:
         body = line[9:].rstrip(b"\r\n")
         if int(line[:8], 16) != zlib.crc32(body):
             raise ValueError("wrong checksum")
-        unix_ns, channel, payload = body.split(b" ", 2)
+        time_text, channel, payload = body.split(b" ", 2)
+        if not 0 <= (unix_ns := int(time_text)) < LATEST_UNIX_NS:
+            raise ValueError("impossible time")
         if device := _DEVICES.get(channel):
             if not self._chunks:
                 return None
-            return Record(int(unix_ns), Chunk(device, bytes.fromhex(payload.decode())))
-        return Record(int(unix_ns), _adapter(channel).validate_json(payload))
+            return Record(unix_ns, Chunk(device, bytes.fromhex(payload.decode())))
+        return Record(unix_ns, _adapter(channel).validate_json(payload))
+
+
+def too_much_in_log(take: TakeFolder, limit: str) -> M3pdError:
+    return M3pdError(
+        f"The log in {take.raw} holds over {limit}, more than any take. Restore it from a backup."
+    )
 
 
 @cache

@@ -2,9 +2,17 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from m3pd.sync.layout import Device
+
+LATEST_UNIX_NS = 2**62  # in 2116, so that the sum of two times fits 64 bits
+LONGEST_UPTIME_NS = 2**59  # 18 years
+
+Uptime = Annotated[int, Field(gt=-LONGEST_UPTIME_NS, lt=LONGEST_UPTIME_NS)]
+WallTime = Annotated[int, Field(gt=-LATEST_UNIX_NS, lt=LATEST_UNIX_NS)]
 
 
 class EventKind(StrEnum):
@@ -60,11 +68,11 @@ class Pressure:
 class ClockProbe:
     """One four-timestamp exchange with the phone. The record's time is when it was sent."""
 
-    round_trip_ns: int
-    phone_received_boot_ns: int
-    phone_sent_boot_ns: int
-    boot_minus_monotonic_ns: int
-    wall_minus_boot_ns: int
+    round_trip_ns: Uptime
+    phone_received_boot_ns: Uptime
+    phone_sent_boot_ns: Uptime
+    boot_minus_monotonic_ns: Uptime
+    wall_minus_boot_ns: WallTime
     boot_id: str
     """Changes when the phone restarts, and its clocks with it."""
 

@@ -6,10 +6,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from m3pd.sync.clock import TakeClock
 from m3pd.sync.errors import M3pdError
-from m3pd.sync.files import write_text
+from m3pd.sync.files import refuse_if_larger, write_text
 from m3pd.sync.layout import FORMAT_VERSION, Device, TakeFolder
+from m3pd.sync.records import LATEST_UNIX_NS
 
 LONGEST_TAKE_S = 6 * 3600
+LARGEST_JSON_BYTES = 4 << 20
 
 Activity = Literal["rest", "breath_hold", "exercise"]
 
@@ -46,9 +48,9 @@ class TakeInfo(BaseModel):
     take_id: str
     """Random. It names the take's recordings on the phone, which never learns the subject."""
     subject: str
-    started: float
+    started: float = Field(ge=0, lt=LATEST_UNIX_NS / 1e9)
     """Unix seconds on the take's clock."""
-    camera_folder: str | None = Field(pattern=r"^\w+$")
+    camera_folder: str | None = Field(pattern=r"^\w{1,80}$")
     """The name of the folder beside the take's that holds its videos; None without a phone."""
     protocol: Protocol
     devices: dict[Device, str]
@@ -65,7 +67,8 @@ def write_take_info(take: TakeFolder, info: TakeInfo) -> None:
 def read_take_info(take: TakeFolder) -> TakeInfo | None:
     """None for a take that another recorder wrote."""
     try:
-        info = TakeInfo.model_validate_json(take.info.read_bytes())
+        refuse_if_larger(take.info, LARGEST_JSON_BYTES)
+        info = TakeInfo.model_validate_json(take.info.read_text("utf-8-sig", "replace"))
     except FileNotFoundError:
         return None
     except ValidationError as error:

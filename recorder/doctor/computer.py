@@ -9,7 +9,7 @@ from pathlib import Path
 from serial.tools import list_ports
 
 from m3pd.drivers.ports import bridge_addresses, hid_oximeter_paths
-from m3pd.recorder.disk import disk_outlook, planned_s
+from m3pd.recorder.disk import DiskWatch, planned_s
 from m3pd.recorder.doctor.finding import Finding, error_facts, unused
 from m3pd.recorder.settings import AUTO, Settings
 from m3pd.recorder.state import Health
@@ -67,7 +67,7 @@ def check_ports(settings: Settings) -> Finding:
 
 def check_disk(settings: Settings) -> Finding:
     devices = [device for device in Device if settings.address(device)]
-    status, left_s = disk_outlook(settings, devices, planned_s(None))
+    status, left_s = DiskWatch(settings).outlook(devices, planned_s(None))
     room = f"{left_s / 3600:.0f} h" if left_s > 2 * 3600 else f"{left_s / 60:.0f} min"
     finding = Finding("disk", summary=f"Room for {room} of recording", where=str(settings.study))
     finding.facts["room_s"] = round(left_s)

@@ -73,7 +73,7 @@ class SensorLink(Link):
             decoder = wire.decoder(True)
             period_s = 1 / wire.sample_rate_hz if wire.sample_rate_hz else 0.0
             self._address, self._connected_ns = connection.address, host_ns()
-            chunks = connection.read()
+            asked_ns, chunks = self._connected_ns, connection.read()
             # Bytes that came while the device was being identified are older than this moment.
             opened_ns = chunks[0][0] if chunks else self._connected_ns
             self._journal.add(opened_ns, Opened(self.device, connection.wire, self._address, True))
@@ -88,9 +88,11 @@ class SensorLink(Link):
                         self.watch.feed(arrival_ns, readings, period_s)
                 if self._closing.is_set():
                     return
+                # Judged as of the read, so that a recorder that was held up blames no device.
+                if self.device is not Device.CUFF:
+                    self._give_up_if_silent(asked_ns)
+                asked_ns = host_ns()
                 chunks = connection.read()
-                if not chunks and self.device is not Device.CUFF:
-                    self._give_up_if_silent(host_ns())
 
     def _hear_cuff(self, arrival_ns: int, data: bytes, readings: list[Reading]) -> None:
         if data.strip(b" \r\n\x03"):  # shown unless the rest of the line comes in time

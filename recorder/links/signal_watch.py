@@ -10,7 +10,7 @@ from m3pd.sync.layout import Device
 
 # Each leaves time to show and sound the alarm within 2 s.
 SILENT_NS = 1_200_000_000
-_FROZEN_NS = 1_600_000_000
+_FROZEN_NS = 1_500_000_000
 _FINGER_OUT_NS = 300_000_000
 _CLIPPING_SHOWN_NS = 5_000_000_000
 _VITALS_STALE_NS = 3_000_000_000
@@ -56,7 +56,9 @@ class SignalWatch:
             elif isinstance(reading, Vitals):
                 self._vitals = arrival_ns, reading
         if values:
-            if any(value != self._last_value for value in values):
+            if self.last_sample_ns is None:
+                self._changed_ns = arrival_ns
+            if any(value != self._last_value and not math.isnan(value) for value in values):
                 self._changed_ns = arrival_ns
             self._last_value = values[-1]
             self.last_sample_ns = arrival_ns

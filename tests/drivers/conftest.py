@@ -23,7 +23,7 @@ class UsbBus:
 @pytest.fixture(autouse=True)
 def usb(monkeypatch):
     bus = UsbBus()
-    monkeypatch.setattr(ports, "_hidapi", lambda: bus)
+    monkeypatch.setattr(ports, "_hidapi", bus)
     monkeypatch.setattr(list_ports, "comports", lambda: bus.serial_ports)
     monkeypatch.setattr(claims, "_expected", {})
     return bus

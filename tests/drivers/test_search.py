@@ -174,7 +174,7 @@ def test_a_hid_oximeter_that_cannot_be_opened_is_not_called_missing(unit):
 
 
 def test_the_installed_hidapi_fails_as_the_stand_in_does(tmp_path):
-    device = _hidapi().device()
+    device = _hidapi.device()
     assert all(hasattr(device, name) for name in ("write", "read", "close"))
     with pytest.raises(OSError, match="open failed"):
         device.open_path(bytes(tmp_path / "missing"))

@@ -215,3 +215,17 @@ def test_a_missing_video_is_named(take):
     videos(take).video(FRONT).unlink()
     with pytest.raises(M3pdError, match=r"front_camera.*is missing"):
         derive_take(take, take)
+
+
+@pytest.mark.parametrize(
+    ("table", "place", "value"), [("frames", 0, 5), ("frames", 0, 10**16), ("results", 2, 10**16)]
+)
+def test_one_garbled_number_moves_no_frame(tmp_path, table, place, value):
+    take = write_raw_take(tmp_path, probes(-2, 4), [(3, STOP)])
+    folder, true_s = record(take)
+    path = getattr(folder, table)(FRONT)
+    rows = [line.split(",") for line in path.read_text().splitlines()]
+    rows[20][place] = str(value)
+    path.write_text("".join(",".join(row) + "\n" for row in rows))
+    derive_take(take, take)
+    assert_timed(take, true_s[FRONT])

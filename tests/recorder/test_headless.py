@@ -88,6 +88,7 @@ def test_the_real_v7_capture_arrives_exactly(real_data, tmp_path):
 def test_typed_lines_become_markers_pressures_and_notes(oximeter, tmp_path):
     with headless(tmp_path, stdin=subprocess.PIPE, oximeter=oximeter.address) as run:
         read_until(run, "Recording into")
+        run.send_signal(signal.SIGTSTP)  # Ctrl+Z
         typed = "120/80 72\n210 80 72\nundo\n80 120 72\n=cough\n\nnote 左手\nstop\n"
         output = run.communicate(typed)[0]
     take = first_take(tmp_path)

@@ -1,12 +1,18 @@
 """The recorder with simulated sensors: protocols, faults, the disk and the clock."""
 
 import errno
+import threading
 import time
 
 import numpy as np
 import pytest
 
-from m3pd.recorder import finish_steps
+from m3pd.drivers.connection import Connection
+from m3pd.drivers.readings import BreathSample
+from m3pd.recorder import disk, finish_steps
+from m3pd.recorder import recorder as recorder_module
+from m3pd.recorder import take as take_module
+from m3pd.recorder.links.signal_watch import SignalWatch
 from m3pd.recorder.pressure import parse_pressure
 from m3pd.recorder.recorder import Recorder
 from m3pd.recorder.state import Health, TimedPressure
@@ -14,7 +20,8 @@ from m3pd.sync import clock
 from m3pd.sync.clock import host_ns
 from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import Device, Signal
-from m3pd.sync.rawlog import LogFile
+from m3pd.sync.rawlog import LogFile, LogReader
+from m3pd.sync.records import Event, EventKind
 from m3pd.sync.take_info import read_take_info
 from m3pd.sync.take_lock import is_recording
 from support.recording import column, events, protocol_of, settings_with
@@ -176,3 +183,94 @@ def test_only_one_take_runs_at_a_time(recorder):
     recorder.start("001")
     with pytest.raises(M3pdError, match="A take is running"):
         recorder.start("002")
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """A recorder without devices."""
+    with Recorder(settings_with(tmp_path), protocol_of()) as recorder:
+        yield recorder
+
+
+def test_a_take_shows_and_ends_however_late_the_ticks_are(bare, monkeypatch):
+    monkeypatch.setattr(recorder_module, "_LATE_TICK_NS", 0)
+    bare.choose(protocol_of(seconds=(0.1,)))
+    for _ in range(2):
+        take = bare.start("001")
+        assert bare.state.take.folder == take
+        wait_until(lambda: bare.state.take is None)
+
+
+def test_a_fault_of_our_own_is_logged_and_the_take_still_ends(tmp_path, monkeypatch):
+    def fail(*_):
+        raise ZeroDivisionError
+
+    with Recorder(settings_with(tmp_path), protocol_of(seconds=(0.2,)), fail) as recorder:
+        monkeypatch.setattr(recorder.rig, "statuses", fail)
+        take = recorder.start("001")
+        wait_until(lambda: recorder.state.take is None)
+        assert take in recorder.finisher.jobs
+    finish_steps.align(take)
+    assert events(take, "stop")
+    assert ["ZeroDivisionError" in row["text"] for row in events(take, "fault")] == [True]
+
+
+def test_a_drive_that_hangs_does_not_hold_up_the_take(tmp_path, monkeypatch):
+    monkeypatch.setattr(disk, "_READ_EVERY_S", 0.01)
+    hangs, answers = threading.Event(), threading.Event()
+    with Recorder(settings_with(tmp_path), protocol_of(seconds=(0.1,))) as recorder:
+        monkeypatch.setattr(disk, "free_bytes", lambda _: hangs.set() or answers.wait())
+        hangs.wait()
+        recorder.start("001")
+        wait_until(lambda: recorder.state.take is None)
+    answers.set()
+
+
+def test_a_drive_that_comes_back_gets_a_new_log_file(bare, monkeypatch):
+    def stale(_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    take = bare.start("001")
+    monkeypatch.setattr(bare._take.writer._file, "write", stale)
+    bare.mark("kept")
+    bare.stop()
+    wait_until(lambda: bare.state.take is None)
+    assert Event(EventKind.MARKER, "", "kept") in [record.content for record in LogReader(take)]
+
+
+def test_a_start_that_fails_leaves_no_take(bare, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as full, pytest.raises(M3pdError, match="No space left"):
+        full.setattr(take_module, "LogWriter", refuse)
+        bare.start("001")
+    assert bare.start("001").path == tmp_path / "001" / "v01"
+
+
+def test_a_path_too_long_for_the_videos_is_refused_before_the_take(tmp_path):
+    study = tmp_path
+    while len(str(study)) < 4020:  # Linux stops at 4096
+        study /= "x" * 20
+    with (
+        Recorder(settings_with(study), protocol_of()) as recorder,
+        pytest.raises(M3pdError, match="too long for the take's files"),
+    ):
+        recorder.start("001")
+
+
+def test_a_port_that_sends_only_noise_is_identified_again(tmp_path, oximeter, monkeypatch):
+    monkeypatch.setattr("m3pd.recorder.links.sensor._RECONNECT_NS", 300_000_000)
+    settings = settings_with(tmp_path, oximeter=oximeter.address)
+    with Recorder(settings, protocol_of(Device.OXIMETER)) as recorder:
+        recorder.connect()
+        wait_for(recorder, Device.OXIMETER, Health.OK)
+        monkeypatch.setattr(Connection, "read", lambda _: time.sleep(0.01) or [(host_ns(), b"?")])
+        wait_until(lambda: recorder.rig.links[Device.OXIMETER].failures)
+
+
+def test_a_belt_that_sends_only_junk_is_a_fault():
+    watch = SignalWatch(Device.BELT)
+    for second in range(3):
+        watch.feed(second * 10**9, [BreathSample(26331, clipped=False, junk=True)], 0.02)
+    assert watch.status(2 * 10**9, "COM3", holding_breath=False).health is Health.FAULT

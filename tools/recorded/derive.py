@@ -30,7 +30,7 @@ def derive_take(take: TakeFolder, out: TakeFolder) -> Derived:
         raise M3pdError(
             f"{take.raw} is missing, so nothing can be derived. Restore it from a backup."
         )
-    log = TakeLog(take)
+    log = TakeLog(take, info.started)
     derived = Derived(
         method=_SENSOR_METHOD,
         interrupted=not has_stop(log.messages),

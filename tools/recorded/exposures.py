@@ -14,6 +14,7 @@ from m3pd.tools.recorded.number_tables import UNKNOWN
 
 _MATCH_NS = 2_000_000
 _NOMINAL_PERIOD_NS = 33_333_333
+_LONGEST_EXPOSURE_NS = 10**9
 _DISTINCT_CLOCKS_NS = 30 * 10**9
 
 Table = dict[str, Ints]
@@ -57,11 +58,9 @@ def join_exposures(pts_us: Ints, results: Table, clocks: Table, camera: CameraIn
         for name, column in results.items()
     }
     middle_ns, doubt_ns = start_ns, 0.0
-    for name in (
-        "exposure_ns",
-        "skew_ns",
-    ):  # the crop is centred, so its middle row is the sensor's
-        known = results[name] != UNKNOWN
+    # The crop is centred, so its middle row is the sensor's.
+    for name in ("exposure_ns", "skew_ns"):
+        known = (results[name] >= 0) & (results[name] <= _LONGEST_EXPOSURE_NS)
         if known.any():
             half_ns = np.interp(start_ns, result_ns[known], results[name][known]) / 2
         else:  # anything from nothing to a whole frame

@@ -20,7 +20,7 @@ from m3pd.sync.layout import (
     PhoneRecordingFolder,
     TakeFolder,
 )
-from m3pd.sync.records import ClockProbe, PhoneRecording
+from m3pd.sync.records import LATEST_UNIX_NS, ClockProbe, PhoneRecording
 from m3pd.sync.sample_times import strictly_increasing_us
 from m3pd.tools.recorded.derived import CameraTiming, Gap
 from m3pd.tools.recorded.exposures import Exposures, Table, join_exposures
@@ -140,6 +140,11 @@ class Footage:
                     bound_s = float(bounds_s[logged].max()) + exposures[camera].doubt_s
             else:
                 unix_ns = boot_ns + self._rough_offset_ns(folder, clocks, first_boot_ns)
+            if unix_ns.min() < 0 or unix_ns.max() >= LATEST_UNIX_NS:
+                raise M3pdError(
+                    f"The clock readings in {folder.path} give impossible frame times. Restore "
+                    "the take's raw folder from a backup."
+                )
             shots[camera] = Shot(
                 folder, info.cameras[camera], index, exposures[camera], unix_ns, bound_s
             )

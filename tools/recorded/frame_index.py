@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from m3pd.sync.arrays import Ints
+from m3pd.sync.arrays import Bools, Ints
 from m3pd.sync.layout import PHONE_FRAME_COLUMNS
+from m3pd.sync.take_info import LONGEST_TAKE_S
 from m3pd.tools.recorded.number_tables import UNKNOWN, read_phone_table, write_table
 
 START_CODE = b"\0\0\1"
@@ -57,6 +58,7 @@ def index_stream(stream_path: Path, log_path: Path) -> FrameIndex:
         cut = sound & (logged.offset < length) & (ends > length)
         rows = rows[sound & (ends <= length)]
         rows = rows[np.unique(rows[:, 1], return_index=True)[1]]
+        rows[_out_of_line(rows[:, 0]), 0] = UNKNOWN
 
         # Frames that the log misses lie in the bytes that it does not account for.
         froms = np.append(0, rows[:, 1] + rows[:, 2])
@@ -84,6 +86,15 @@ def read_frames(stream_path: Path, index: FrameIndex, first: int = 0) -> Iterato
             file.seek(offset)
             yield lead + file.read(size)
             lead = b""
+
+
+def _out_of_line(pts_us: Ints) -> Bools:
+    """A garbled stamp would drag every later frame along, since times must increase."""
+    if not len(pts_us):
+        return np.empty(0, bool)
+    backwards = pts_us[1:] < pts_us[:-1]
+    far = np.abs(pts_us - np.median(pts_us)) > 2e6 * LONGEST_TAKE_S
+    return np.asarray(far | np.append(backwards, False) | np.append(False, backwards))
 
 
 def _written_length(data: mmap.mmap) -> int:

@@ -8,17 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from m3pd.sync.arrays import Ints
-from m3pd.sync.files import replacing
+from m3pd.sync.files import refuse_if_larger, replacing
 from m3pd.sync.layout import TIMESTAMP_COLUMN
 
 UNKNOWN = -1
+LARGEST_TABLE_BYTES = 128 << 20  # twice the capture results of the longest take
 
 _ROWS_AT_ONCE = 20_000
 
 
 def read_phone_table(path: Path, columns: Sequence[str]) -> dict[str, Ints]:
     """The whole rows of a log that the app appended to. A missing file has none."""
-    text = path.read_bytes() if path.exists() else b""
+    text = b""
+    if path.exists():
+        refuse_if_larger(path, LARGEST_TABLE_BYTES)
+        text = path.read_bytes()
     rows = text[text.find(b"\n") : text.rfind(b"\n") + 1].replace(b"\r", b"")
     for empty in (b",,", b",,", b",\n", b"\n,"):
         rows = rows.replace(empty, b"%c%d%c" % (empty[0], UNKNOWN, empty[1]))
@@ -50,4 +54,4 @@ def write_table(path: Path, columns: Sequence[str], values: Sequence[Ints]) -> N
         for start in range(0, len(fields[0]), _ROWS_AT_ONCE):
             block = np.column_stack([field[start : start + _ROWS_AT_ONCE] for field in fields])
             text = row_format * len(block) % tuple(block.ravel().tolist())
-            file.write(text.replace(b"%d" % UNKNOWN, b""))
+            file.write(text.replace(b"%d," % UNKNOWN, b",").replace(b"%d\n" % UNKNOWN, b"\n"))

@@ -34,7 +34,12 @@ class Slots:
     def mark_hole(self) -> None:
         """Bytes may be missing here, so a half-read frame must not join up with what follows."""
         self._decoder = self.wire.decoder(from_first_byte=False)
-        self.damage.append(Damage(len(self.values), 0))
+        self._note_damage(0)
+
+    def _note_damage(self, likely_lost: int) -> None:
+        if self.damage and self.damage[-1].slot == len(self.values):
+            likely_lost += self.damage.pop().likely_lost
+        self.damage.append(Damage(len(self.values), likely_lost))
 
     def _add(self, arrival_ns: int, readings: list[Reading]) -> None:
         values = self.values
@@ -49,8 +54,7 @@ class Slots:
                 pulse, spo2 = reading.pulse_bpm or INVALID, reading.spo2_percent or INVALID
                 self.vitals.extend((len(values) - 1, pulse, spo2))
             elif type(reading) is Skipped:
-                lost = int(reading.n_bytes / self.wire.sample_bytes + 0.5)
-                self.damage.append(Damage(len(values), lost))
+                self._note_damage(int(reading.n_bytes / self.wire.sample_bytes + 0.5))
 
 
 class HidSlots(Slots):
