@@ -8,7 +8,6 @@ import csv
 import io
 import math
 import re
-import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -26,6 +25,8 @@ from m3pd.sync.errors import M3pdError
 LARGEST_TABLE_BYTES = 128 << 20
 MOST_TABLE_ROWS = 2_000_000
 MOST_TABLE_COLUMNS = 64
+MOST_NUMBERS = 20_000_000
+MOST_TEXT_CELLS = 1_000_000
 
 _SEPARATORS = "\t;,| "  # in order of preference: a comma may also be a decimal mark
 _SAMPLE_CHARACTERS = 1 << 16
@@ -33,6 +34,10 @@ _SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[.,]?(e[-+]?\d+)?", re.IGNORECASE)
 _COULD_BE_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _DECORATION = str.maketrans("−", "-", " \t'’%")
+_PLAIN_FORMS = {  # for full-width digits and marks, and odd spaces
+    **{0xFEE0 + code: code for code in range(0x21, 0x7F)},
+    **dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000], 0x20),
+}
 _MISSING = {"", "-", "--", "na", "n/a", "#n/a", "nan", "none", "null"}
 
 
@@ -61,7 +66,11 @@ def read_rows(path: Path, required: Sequence[str]) -> list[Row]:
     separator, header_line = find_header(path, required)
     rows = _split(path, _read_text(path, errors="strict"), separator)
     header = next([*map(column_key, cells)] for line, cells in rows if line == header_line)
-    return [_named(path, line, header, cells) for line, cells in rows]
+    most_rows = MOST_TEXT_CELLS // len(header)
+    named = [_named(path, line, header, cells) for line, cells in islice(rows, most_rows + 1)]
+    if len(named) > most_rows:
+        raise M3pdError(f"{path} has over {MOST_TEXT_CELLS:,} cells. Is it the right file?")
+    return named
 
 
 def find_header(path: Path, required: Sequence[str]) -> tuple[str, int]:
@@ -87,9 +96,9 @@ def _named(path: Path, line: int, header: list[str], cells: list[str]) -> Row:
 
 def read_numbers(path: Path) -> NumberTable:
     """A table of numbers, with or without a header. An ISO time with a zone gives Unix seconds."""
-    # Digits read the same in every code page. NFKC makes full-width ones and odd spaces plain.
-    text = unicodedata.normalize("NFKC", _read_text(path, errors="replace"))
-    sample = text[:_SAMPLE_CHARACTERS]
+    # Digits read the same in every code page.
+    text = _read_text(path, errors="replace").translate(_PLAIN_FORMS)
+    sample = text[: text.find("\n", _SAMPLE_CHARACTERS) + 1] or text
     separator = next((mark for mark in _SEPARATORS if _splits(path, sample, mark)), ",")
     rows = list(islice(_split(path, sample, separator), _SAMPLE_ROWS))
     kinds = [tuple(map(_is_number, cells)) for _, cells in rows]
@@ -107,8 +116,11 @@ def read_numbers(path: Path) -> NumberTable:
     width = len(header) or len(usual)
     if width > MOST_TABLE_COLUMNS:
         raise M3pdError(f"{path} has over {MOST_TABLE_COLUMNS} columns. Is it the right file?")
+    if width * text.count("\n") > MOST_NUMBERS:
+        raise M3pdError(f"{path} has over {MOST_NUMBERS:,} cells. Split the recording.")
     mark = _decimal_mark([cell for _, cells in rows[first:] for cell in cells])
     values, unreadable = _parse(path, text, separator, rows[first][0], width, mark)
+    values[np.isinf(values)] = np.nan
     return NumberTable(header or ("",) * width, values, unreadable)
 
 
@@ -137,8 +149,9 @@ def _parse(
     path: Path, text: str, separator: str, first_line: int, width: int, mark: str | None
 ) -> tuple[Floats, dict[int, tuple[int, str]]]:
     try:  # twenty times faster, for a file that needs none of the care below
+        lines = io.BytesIO(text.encode())
         clean = np.loadtxt(
-            io.BytesIO(text.encode()), delimiter=separator, skiprows=first_line - 1, ndmin=2
+            lines, comments=None, delimiter=separator, skiprows=first_line - 1, ndmin=2
         )
         if clean.shape[1] == width and mark != ",":
             return clean, {}
@@ -173,6 +186,10 @@ def _read_text(path: Path, errors: str) -> str:
         raise M3pdError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
     if text.count("\n") > MOST_TABLE_ROWS:
         raise M3pdError(f"{path} has more than {MOST_TABLE_ROWS:,} rows. Split the recording.")
+    # A line of twice that length fills a whole block.
+    for start in range(0, len(text) - _SAMPLE_CHARACTERS, _SAMPLE_CHARACTERS):
+        if text.find("\n", start, start + _SAMPLE_CHARACTERS) < 0:
+            raise M3pdError(f"{path} has a line too long for a table. Save it as CSV UTF-8.")
     return text
 
 
@@ -180,16 +197,21 @@ def _split(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[st
     """Each row that is not empty: its line number and its cells, less any empty ones at its end."""
     lines = (match[0] for match in re.finditer(r".*\n|.+", text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    ended = 0
     try:
         for row in reader:
+            # A quote that is never closed makes one cell of all the lines after it.
+            if reader.line_num > ended + 1 and text.endswith(f'"{row[-1]}'):
+                raise csv.Error
+            ended = reader.line_num
             cells = [cell.strip() for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
-                yield reader.line_num, cells
+                yield ended, cells
     except csv.Error as error:
         raise M3pdError(
-            f"{path} is not a CSV table: line {reader.line_num} has an open quote or no end. "
+            f"{path} is not a CSV table: line {ended + 1} has an open quote or no end. "
             "Mend that line, or save the file as CSV UTF-8."
         ) from error
 

@@ -74,7 +74,12 @@ def _attempt(take: Take, work: Work) -> tuple[Take, Outcome]:
         message = str(error)
     except OSError as error:
         place = error.filename or take.folder.path
-        message = f"Cannot use {place}: {error.strerror or error}. Check it and its permissions."
+        message = (
+            f"Cannot use {place}: {error.strerror or error}. Check its permissions, that the "
+            "disk has room and that no other program has it open."
+        )
+    except MemoryError:
+        message = f"There is too little memory for {take.folder.path}. Try it with --jobs 1."
     except Exception as error:
         message = f"{take.folder.path} met a fault in m3pd ({error!r}). Please report it."
     return take, Outcome("failed", errors=[message])

@@ -40,6 +40,13 @@ def test_the_jitter_of_a_phone_tells_which_rows_are_odd(not_encoded, not_logged,
     assert found.uncertainty_s == 0
 
 
+def test_equal_numbers_do_not_hide_a_lost_frame_and_a_lost_row():
+    true_s = captures_s(0)
+    frames_s = np.delete(true_s, 200)
+    found = match(frames_s - frames_s[0], true_s[:-1])
+    np.testing.assert_allclose(found.times_s, frames_s, rtol=0, atol=0.001)
+
+
 def test_a_gap_that_both_show_tells_it_too():
     true_s = np.delete(captures_s(0), [400, 401, 402])
     found = match(true_s[6:] - true_s[6], true_s)

@@ -3,8 +3,10 @@ import shutil
 import numpy as np
 import pytest
 
+from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import Camera
 from m3pd.tools.align.align import align_take
+from m3pd.tools.export.source import aligned, remarks
 from m3pd.tools.synthetic.subject import Subject
 from m3pd.tools.takes.find import find_takes
 from support import foreign_takes as foreign
@@ -91,6 +93,27 @@ def test_a_correction_outlives_the_videos(filmed, tmp_path):
         video.unlink()
     assert align_take(find_takes(tmp_path)[0]).correction_s == pytest.approx(LAG_S, abs=0.02)
     assert_moved_by(take, LAG_S)
+
+
+def test_a_run_that_was_cut_short_still_reports_its_correction(filmed, tmp_path):
+    take = take_with_lag(filmed, tmp_path, LAG_S)
+    align_take(take, clock_only=True)
+    take.folder.frame_labels.unlink()
+    take.folder.frame_labels.mkdir()  # as unwritable as a file that a spreadsheet has open
+    with pytest.raises((M3pdError, OSError)):
+        align_take(take)
+    take.folder.frame_labels.rmdir()
+    assert align_take(take).correction_s == pytest.approx(LAG_S, abs=0.02)
+    assert list(kept_files(take)) == ["original_frames_timestamp.csv"]
+    assert "was undone" in align_take(take, clock_only=True, force=True).warnings[0]
+
+
+def test_an_export_checks_the_pulse_where_aligning_did_not(filmed, tmp_path):
+    take = take_with_lag(filmed, tmp_path, LAG_S)
+    align_take(take, clock_only=True)
+    with aligned(take, tmp_path) as (ready, alignment):
+        assert_moved_by(ready, LAG_S)
+        assert "corrected by +7." in remarks(alignment, alignment.frames)[0]
 
 
 def test_a_small_lag_is_reported_and_never_subtracted(filmed, tmp_path):

@@ -143,10 +143,31 @@ def test_ubfc_numbers_stay_as_a_study_grows(tmp_path):
 
 def test_ubfc_takes_the_rate_from_the_wave_where_the_oximeter_gave_none(tmp_path):
     take = foreign.write_paper_take(tmp_path / "study", n_frames=300, cameras=["front"])
-    (take / "HR.csv").unlink()
+    foreign.write_signal(take / "HR.csv", START_S + np.arange(2), [60, 60])
     seconds = np.arange(-1, 11, 1 / 60)
     foreign.write_signal(take / "BVP.csv", START_S + seconds, np.sin(2 * np.pi * 1.5 * seconds))
     export_study(take, tmp_path / "out", "ubfc")
-    np.testing.assert_allclose(
-        np.loadtxt(tmp_path / "out/subject1/ground_truth.txt")[1], 90, atol=2
+    rates = np.loadtxt(tmp_path / "out/subject1/ground_truth.txt")[1]
+    np.testing.assert_allclose(rates, [60] * 31 + [90] * 269, atol=2)
+
+
+@pytest.mark.parametrize("format", ["hdf5", "ubfc"])
+def test_an_export_is_of_its_own_take_as_that_is_now(tmp_path, no_face_model, format):
+    def export(name, **options):
+        ((_, outcome),) = export_study(tmp_path / name, tmp_path / "out", format, **options)
+        files = [*(tmp_path / "out").rglob("*.h5"), *(tmp_path / "out").rglob("vid.avi")]
+        return outcome.status, len(files)
+
+    lab, clinic = (
+        foreign.write_paper_take(tmp_path / name, n_frames=n_frames, cameras=["front"])
+        for name, n_frames in (("lab", 160), ("clinic", 161))
     )
+    assert export("lab") == ("done", 1)
+    before = snapshot(tmp_path / "out" / "001") | snapshot(tmp_path / "out" / "subject1")
+    assert export("clinic") == ("failed", 1)
+    next(lab.parent.rglob("*.mp4")).unlink()
+    assert export("lab") == ("skipped", 1)
+    assert before == snapshot(tmp_path / "out" / "001") | snapshot(tmp_path / "out" / "subject1")
+    assert export("clinic", force=True) == ("done", 1)
+    foreign.write_labels(clinic, start_s=START_S + 3600)
+    assert export("clinic") == ("failed", 0)

@@ -21,6 +21,7 @@ SAVED = {
     "german": "sep=;\ntimestamp;bvp\n1.800.000.000,25;27\n1.800.000.000,3;1.026,5\n"
     "1.800.000.000,35;34\n",
     "french": "timestamp;bvp\n1 800 000 000,25;27\n1 800 000 000,3;1 026,5\n1 800 000 000,35;34\n",
+    "wide": "timestamp，bvp\n１800000000．25，27\n1800000000.3，1\u202f026.5\n1800000000.35，34\n",
     "iso": "timestamp,bvp\n2027-01-15T08:00:00.25Z,27\n2027-01-15 16:00:00.3+08:00,1026.5\n"
     "2027-01-15T08:00:00.35Z,34\n",
 }
@@ -51,6 +52,8 @@ def test_a_file_without_a_header_keeps_its_first_row(tmp_path):
         ("timestamp,bvp\n1800000000,25,27\n1800000000,3,28\n", "line 2, has more cells"),
         ("timestamp\tbvp\n1800000000250\t1,026\n1800000000300\t1,027\n", "decimals or thousands"),
         (SAVED["clean"].encode("utf-16"), "CSV UTF-8"),
+        (SAVED["clean"].replace("\n1800000000.3,", '\n"1800000000.3,'), "line 3 has an open quote"),
+        pytest.param(SAVED["clean"] + "," * 140_000, "line too long", id="endless line"),
     ],
 )
 def test_what_could_mean_two_things_is_refused(tmp_path, content, cause):
@@ -66,11 +69,20 @@ def test_text_rows_are_found_under_a_title_by_any_spelling(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("limit", ["LARGEST_TABLE_BYTES", "MOST_TABLE_ROWS"])
+@pytest.mark.parametrize("limit", ["LARGEST_TABLE_BYTES", "MOST_TABLE_ROWS", "MOST_NUMBERS"])
 def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(table_reader, limit, 3)
     with pytest.raises(M3pdError, match="Split the recording"):
         read_numbers(saved(tmp_path, SAVED["clean"]))
+
+
+def test_text_rows_past_their_limit_or_behind_an_open_quote_are_refused(tmp_path, monkeypatch):
+    path = saved(tmp_path, 'subject,note\n1,"two\nlines"\n2,"open\n3,\n')
+    with pytest.raises(M3pdError, match="line 4 has an open quote"):
+        read_rows(path, ["subject"])
+    monkeypatch.setattr(table_reader, "MOST_TEXT_CELLS", 3)
+    with pytest.raises(M3pdError, match="over 3 cells"):
+        read_rows(saved(tmp_path, "subject,note\n1,a\n2,b\n"), ["subject"])
 
 
 @given(st.text('0123456789,;.\n\t "e-timestamp\0', max_size=80))

@@ -98,6 +98,18 @@ def test_a_flat_pulse_and_no_reading_codes_are_gaps(tmp_path):
     )
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_a_damaged_timestamp_file_gives_increasing_times_or_a_message(tmp_path, form):
+    path = meta(tmp_path, *FORMS[form])
+    clean, random = path.read_bytes(), np.random.default_rng(0)
+    for _ in range(12):
+        damaged = np.frombuffer(clean, np.uint8)[: random.integers(50, 2 * len(clean))].copy()
+        damaged[random.integers(len(damaged), size=3)] = random.choice(list(b'09,.e"\n\0\xff'), 3)
+        path.write_bytes(damaged.tobytes())
+        with contextlib.suppress(M3pdError):
+            assert (np.diff(read_frame_rows(path).times_s) > 0).all()
+
+
 CELLS = ["", "0", "1", "2", "x", "inf", "1e400", "1800000000.1", "1800000000.13", "1800000000160"]
 
 

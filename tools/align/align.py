@@ -1,13 +1,13 @@
 """`m3pd-align` for one take."""
 
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from m3pd.sync.arrays import Floats
 from m3pd.sync.errors import M3pdError
-from m3pd.sync.files import write_text
 from m3pd.sync.layout import FRAME_COLUMNS, Camera, Signal
 from m3pd.sync.rawlog import LogReader
 from m3pd.sync.take_lock import is_recording
@@ -15,8 +15,10 @@ from m3pd.tools.align import findings
 from m3pd.tools.align.files import TakeWriter, digest
 from m3pd.tools.align.frames import Frames, time_frames
 from m3pd.tools.align.inputs import (
+    derived_files,
     digest_inputs,
     has_log,
+    has_measured_clocks,
     label_files,
     standing_correction,
     time_sources,
@@ -70,6 +72,11 @@ def current_alignment(take: Take, *, clock_only: bool = False) -> Alignment | No
 
 
 def refuse_if_not_ready(take: Take) -> None:
+    if names.is_camera_folder(take.folder.path):
+        raise NotReady(
+            f"These videos have no labels. Put a folder v01 with their {Signal.BVP.file_name} in "
+            f"{take.folder.path.parent}."
+        )
     if is_recording(take.folder):
         raise NotReady(f"{take.folder.path} is still being recorded. Align it once it has stopped.")
     logged = any(path.stat().st_size for path in LogReader(take.folder).paths)
@@ -77,14 +84,16 @@ def refuse_if_not_ready(take: Take) -> None:
         raise M3pdError(f"{take.folder.info} is missing. Restore it from a backup.")
     started = {take.folder.raw, take.folder.info}
     if not logged and set(names.visible(take.folder.path)) <= started:
-        raise NotReady(f"{take.folder.path} holds no recording yet.")
+        reason = f"{take.folder.path} holds no recording yet."
+        raise NotReady(" ".join([reason, *findings.unpaired_videos(take)]))
 
 
 def _derive(take: Take) -> Derived | None:
     if has_log(take):
         from m3pd.tools.recorded.derive import derive_take  # other recorders' takes need no drivers
 
-        return derive_take(take.folder, take.out)
+        with TakeWriter(take.out).overwriting(derived_files(take)):
+            return derive_take(take.folder, take.out)
     earlier = read_alignment(take.folder)  # one of ours that was shared without its raw/
     return earlier.recorded if earlier else None
 
@@ -101,10 +110,9 @@ def _align(
     frames.times_s = {camera: times_s.round(6) for camera, times_s in frames.times_s.items()}
     labels = label_frames(frames.times_s, series, take.events(), take.phases())
 
-    writer = TakeWriter(take.out)
+    writer = TakeWriter(take.out, {*label_files(take).values(), *chain(*sources.values())})
     if has_log(take):
-        made = [*map(take.out.signal, Signal), *map(take.out.frame_times, Camera)]
-        writer.adopt([*made, take.out.events, take.out.pressures, take.out.frame_labels])
+        writer.adopt(derived_files(take))
     else:
         _write_frame_times(take, frames, sources, writer)
         if take.out != take.folder:
@@ -113,24 +121,30 @@ def _align(
                     writer.write(place, path.read_bytes())
     if frames.times_s:
         writer.write(take.out.frame_labels, labels.as_csv())
-    writer.finish()
 
     errors = [*unreadable, *frames.errors, *findings.errors(take, frames, series, check)]
+    if not (errors or series or frames.times_s):
+        errors.append(
+            f"{take.folder.path} holds no usable samples and no frames. "
+            "Restore its files, or record it again."
+        )
+    warnings = findings.warnings(take, frames, series, labels, derived)
+    warnings += findings.undone_correction(take.alignment(), check)
     alignment = Alignment(
         **check.model_dump(),
         method=findings.method(frames, derived, check),
-        error_bound_s=findings.error_bound_s(derived, check),
+        error_bound_s=findings.error_bound_s(frames, derived, check),
         frames=len(labels.times_s),
         valid_frames=int(labels.valid.sum()),
         cameras=frames.cameras,
         gaps=derived.gaps if derived else findings.gaps(frames, series),
-        warnings=findings.warnings(take, frames, series, labels, derived),
-        errors=list(dict.fromkeys(errors)),
+        warnings=list(map(names.as_text, dict.fromkeys(warnings))),
+        errors=list(map(names.as_text, dict.fromkeys(errors))),
         recorded=derived,
         inputs=inputs,
         written=writer.written,
     )
-    write_text(take.out.alignment, alignment.model_dump_json(indent=2) + "\n")
+    writer.finish(alignment)
     return alignment
 
 
@@ -162,7 +176,7 @@ def _verify(
             frames.times_s[Camera.BACK],
             series[Signal.BVP],
             finger_trace(dict(frames.times_s)) if finger_trace else None,
-            may_correct=not take.folder.info.exists(),
+            may_correct=not has_measured_clocks(take),
         )
     except M3pdError as error:
         frames.errors.append(str(error))

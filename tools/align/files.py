@@ -3,19 +3,22 @@
 import hashlib
 import itertools
 import os
+import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from m3pd.sync.files import replacing
+from m3pd.sync.files import replacing, write_text
 from m3pd.sync.layout import TakeFolder
 from m3pd.sync.table_reader import LARGEST_TABLE_BYTES
 from m3pd.tools.takes import names
-from m3pd.tools.takes.alignment import read_alignment
+from m3pd.tools.takes.alignment import Alignment, read_alignment
 
 ORIGINAL_PREFIX = "original_"  # a prefix, which loaders that glob for BVP* and the like pass over
 
+_UNRECORDED_FILE = ".m3pd.written"  # what a run has written so far, in case it is cut short
 _END_BYTES = 1 << 16
 _TEXT_SUFFIXES = (".csv", ".txt", ".json", ".log")
 
@@ -50,56 +53,85 @@ def original_of(path: Path, number: int = 1) -> Path:
     return path.with_name(ORIGINAL_PREFIX + (f"{number}_" if number > 1 else "") + path.name)
 
 
+def _our_digests(take: TakeFolder) -> set[tuple[str, str]]:
+    """The name and digest of each file that m3pd wrote there."""
+    record, unrecorded = read_alignment(take), take.path / _UNRECORDED_FILE
+    text = unrecorded.read_text("ascii", "replace") if unrecorded.exists() else ""
+    return {*(record.written.items() if record else ()), *re.findall(r"(\S+) (\w+)", text)}
+
+
 def foreign_version(take: TakeFolder, path: Path) -> Path | None:
     """Where `path` is as another program wrote it: in place, kept aside, or nowhere."""
     current, original = names.existing(path), names.existing(original_of(path))
-    record = read_alignment(take)
-    if current is None or (record is None and original):
+    if current is None or (original and read_alignment(take) is None):
         return original
-    is_ours = record is not None and record.written.get(path.name) == _digest_or_error(current)
-    return original if is_ours else current
+    return original if (path.name, _digest_or_error(current)) in _our_digests(take) else current
 
 
 class TakeWriter:
-    """Writes into one take's folder, first setting aside any file there that m3pd did not write."""
+    """Writes into one take's folder, first setting aside any file there that m3pd did not write.
 
-    def __init__(self, take: TakeFolder) -> None:
-        self._take = take
-        self._record = read_alignment(take)
-        self._ours = dict(self._record.written) if self._record else {}
+    `inputs` cannot be made again, even those that m3pd once wrote, so they are kept likewise.
+    """
+
+    def __init__(self, take: TakeFolder, inputs: Collection[Path] = ()) -> None:
+        self._take, self._inputs = take, inputs
+        self._ours = _our_digests(take)
         self.written: dict[str, str] = {}
 
     def is_foreign(self, path: Path) -> bool:
-        return path.is_file() and self._ours.get(path.name) != digest(path)
+        return path.is_file() and (path.name, digest(path)) not in self._ours
+
+    @contextmanager
+    def overwriting(self, paths: Collection[Path]) -> Iterator[None]:
+        """For a block that writes these files by itself."""
+        kept = {path: self._set_aside(path, path) for path in paths if self.is_foreign(path)}
+        try:
+            yield
+        finally:
+            for path in filter(Path.exists, paths):
+                self._note(path.name, digest(path))
+                if path in kept and digest(kept[path]) == digest(path):
+                    kept[path].unlink()
 
     def adopt(self, paths: Iterable[Path]) -> None:
         """Count as written those that exist: they come from the raw log."""
         self.written |= {path.name: digest(path) for path in paths if path.exists()}
-        self._ours |= self.written
 
     def write(self, path: Path, content: bytes) -> None:
         current = names.existing(path)
         if current != path or path.stat().st_size != len(content) or path.read_bytes() != content:
-            if current and self.is_foreign(current):
+            if current and self._must_keep(current):
                 self._set_aside(path, current)
             with replacing(path) as scratch:
                 scratch.write_bytes(content)
+                self._note(path.name, digest(scratch))
         self.written[path.name] = digest(path)
 
-    def finish(self) -> None:
-        """Remove what an earlier run wrote and this one had no grounds for."""
+    def finish(self, alignment: Alignment) -> None:
+        """Remove what an earlier run wrote and this one had no grounds for, and record this one."""
+        dropped = {name for name, _ in self._ours} - self.written.keys()
         for path in names.visible(self._take.path):
-            if path.name in self._ours.keys() - self.written and not self.is_foreign(path):
+            if path.name in dropped and not self._must_keep(path):
                 path.unlink()
-        if self._record is None and self._take.alignment.exists():
+        if self._take.alignment.exists() and read_alignment(self._take) is None:
             self._set_aside(self._take.alignment, self._take.alignment)
+        write_text(self._take.alignment, alignment.model_dump_json(indent=2) + "\n")
+        (self._take.path / _UNRECORDED_FILE).unlink(missing_ok=True)
 
-    def _set_aside(self, path: Path, current: Path) -> None:
+    def _must_keep(self, path: Path) -> bool:
+        return path in self._inputs or self.is_foreign(path)
+
+    def _note(self, name: str, content_digest: str) -> None:
+        with (self._take.path / _UNRECORDED_FILE).open("a", encoding="ascii") as file:
+            print(name, content_digest, file=file)
+
+    def _set_aside(self, path: Path, current: Path) -> Path:
         """The plain prefix names the file that m3pd works from, and a number any other."""
         original = original_of(path)
         if original.exists():
             if digest(original) == digest(current):
-                return
+                return original
             spare = next(p for n in itertools.count(2) if not (p := original_of(path, n)).exists())
             if foreign_version(self._take, path) == current:
                 original.rename(spare)
@@ -107,3 +139,4 @@ class TakeWriter:
                 original = spare
         with replacing(original) as scratch:  # a copy, so that a crash now leaves both
             shutil.copyfile(current, scratch)
+        return original

@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 import numpy as np
 
 from m3pd.sync.layout import Camera, Device, Signal
-from m3pd.tools.align.frames import Frames
+from m3pd.tools.align.frames import SAME_TAKE_WITHIN_S, Frames
 from m3pd.tools.recorded.derived import Derived, Gap
+from m3pd.tools.takes import names
 from m3pd.tools.takes.alignment import LARGEST_TRUE_LAG_S, Alignment, PulseCheck
 from m3pd.tools.takes.frame_labels import FrameLabels
 from m3pd.tools.takes.series import Series
@@ -14,7 +15,7 @@ from m3pd.tools.takes.take import Take
 from m3pd.tools.takes.timestamps import zone_error_s
 
 _PERIODS_IN_A_GAP = 1.75
-_ZONE_TOLERANCE_S = 180.0
+_LEAST_SHARE_WITH_LABELS = 0.8
 
 
 def method(frames: Frames, derived: Derived | None, check: PulseCheck) -> str:
@@ -25,14 +26,15 @@ def method(frames: Frames, derived: Derived | None, check: PulseCheck) -> str:
     return f"{text}, corrected by the pulse" if check.pulse_check == "corrected" else text
 
 
-def error_bound_s(derived: Derived | None, check: PulseCheck) -> float | None:
+def error_bound_s(frames: Frames, derived: Derived | None, check: PulseCheck) -> float | None:
     """The pulse cannot part a clock error from the true lag, so it bounds only their sum."""
     if derived:
         return derived.error_bound_s
     if check.pulse_lag_s is None or check.pulse_lag_uncertainty_s is None:
         return None
     left_s = abs(check.pulse_lag_s - check.correction_s)
-    return round(LARGEST_TRUE_LAG_S + left_s + check.pulse_lag_uncertainty_s, 6)
+    unmatched_s = sum(camera.match_uncertainty_s for camera in frames.cameras.values())
+    return round(LARGEST_TRUE_LAG_S + left_s + check.pulse_lag_uncertainty_s + unmatched_s, 6)
 
 
 def gaps(frames: Frames, series: dict[Signal, Series]) -> list[Gap]:
@@ -59,11 +61,6 @@ def errors(
             "fingertip video's, although the clocks were measured. Nothing was shifted. Test the "
             "rig with m3pd-doctor and record the take again."
         )
-    if not series and not frames.times_s and not frames.errors:
-        found.append(
-            f"{take.folder.path} holds no usable samples and no frames. "
-            "Restore its files, or record it again."
-        )
     if series and (apart := _no_overlap(take, frames, *next(iter(series.items())))):
         found.append(apart)
     return found
@@ -75,11 +72,11 @@ def _no_overlap(take: Take, frames: Frames, signal: Signal, samples: Series) -> 
             continue
         ahead_s = times_s[0] - samples.times_s[0]
         cause = "One clock was wrong, or these videos belong to another take. Check the dates."
-        if zone_s := zone_error_s(ahead_s, _ZONE_TOLERANCE_S):
+        if zone_s := zone_error_s(ahead_s, SAME_TAKE_WITHIN_S):
             cause = (
                 f"That is {abs(zone_s) / 3600:g} hour{'s' * (abs(zone_s) != 3600)}: one device "
-                f"had the wrong time zone. Add {-zone_s} s to the frame timestamps, or {zone_s} s "
-                "to the labels'."
+                f"had the wrong time zone. Add {zone_s} s to that file's timestamps, or "
+                f"{-zone_s} s to the frames'."
             )
         return (
             f"{take.folder.signal(signal)} does not overlap the video: it starts at "
@@ -108,13 +105,41 @@ def warnings(
             found.append("No video was found for this take.")
         elif take.camera_folder:
             found += [f"There is no {camera} video." for camera in Camera if camera not in videos]
-        found += [
-            f"The videos in {folder.name} fit no take's time, and were left out."
-            for folder in take.unpaired
-        ]
+            found += [
+                f"{path.name} was left out: only the largest video of each camera is used."
+                for path in names.video_files(take.camera_folder)
+                if path not in videos.values()
+            ]
+    found += unpaired_videos(take)
     if Signal.BVP not in series and len(labels.times_s):
         found.append(f"There is no pulse in {Signal.BVP.file_name}, so no frame is valid.")
-    return list(dict.fromkeys(found))
+    apart = {signal: _no_overlap(take, frames, signal, series[signal]) for signal in series}
+    if not next(iter(apart.values()), None):  # else it is among the errors
+        found += filter(None, apart.values())
+    if 0 < (n_valid := labels.valid.sum()) < _LEAST_SHARE_WITH_LABELS * len(labels.times_s):
+        samples_s, frames_s = series[Signal.BVP].times_s, labels.times_s
+        found.append(
+            f"Only {n_valid} of {len(frames_s)} frames have a pulse. The video lasts "
+            f"{np.ptp(frames_s):.1f} s; by its clock, {Signal.BVP.file_name} runs from "
+            f"{samples_s[0] - frames_s[0]:.1f} to {samples_s[-1] - frames_s[0]:.1f} s."
+        )
+    return found
+
+
+def unpaired_videos(take: Take) -> list[str]:
+    return [
+        f"The videos in {folder.name} fit no take's time, and were left out."
+        for folder in take.unpaired
+    ]
+
+
+def undone_correction(earlier: Alignment | None, check: PulseCheck) -> list[str]:
+    if earlier and earlier.correction_s and check.pulse_lag_s is None:
+        return [
+            f"An earlier correction by {earlier.correction_s:+.3f} s was undone, because the "
+            "pulse has not confirmed it this time."
+        ]
+    return []
 
 
 def summary(alignment: Alignment) -> str:

@@ -17,7 +17,11 @@ from m3pd.tools.takes.take import Take
 from m3pd.tools.takes.timestamps import ZONE_STEP_S, strictly_increasing, zone_error_s
 from m3pd.tools.video.index import read_frame_index
 
+SAME_TAKE_WITHIN_S = 180.0
+
 _CAMERAS_START_WITHIN_S = 5.0
+_CAMERAS_RUN_TOGETHER_S = 1.0
+_CLOCKS_APART_S = 30.0
 
 
 @dataclass
@@ -37,6 +41,7 @@ class _Timing:
     is_phone_clock: bool
     """From the phone's own per-frame file, whose clocks both cameras share."""
     report: CameraFrames
+    first_row_s: float
 
 
 def time_frames(
@@ -56,11 +61,12 @@ def time_frames(
         elif best.is_unix:
             times_s = best.times_s
         elif (start_s := _named_start_s(take, labels_start_s, best, frames)) is not None:
-            times_s = best.times_s - best.times_s[0] + start_s
+            times_s = best.times_s - min(best.first_row_s, best.times_s[0]) + start_s
         else:
             continue
         frames.times_s[camera], frames.cameras[camera] = times_s, best.report
         _warn_of_odd_rows(best.report, frames.warnings)
+        _compare_with_phone(take, timings[camera], frames)
     return frames
 
 
@@ -89,14 +95,13 @@ def _timings(take: Take, video: Path | None, sources: list[Path], frames: Frames
             match = match_rows(video_s, rows)
             match = replace(match, uncertainty_s=0.0) if cut_off else match
         report = _report(video if video_s is not None else None, rows, match)
-        timings.append(
-            _Timing(match.times_s, rows.is_unix, path.parent == take.camera_folder, report)
-        )
+        is_phones = path.parent == take.camera_folder
+        timings.append(_Timing(match.times_s, rows.is_unix, is_phones, report, rows.times_s[0]))
     # The video's own clock is the last resort, and hides a bad file only beside a timed front.
     if video and video_s is not None and not timings and (not sources or frames.times_s):
         n = len(video_s)
         report = CameraFrames(frames=n, video=video.name, timed_by=video.name, rows=n)
-        timings.append(_Timing(strictly_increasing(video_s), False, False, report))
+        timings.append(_Timing(strictly_increasing(video_s), False, False, report, video_s[0]))
     (frames.warnings if timings else frames.errors).extend(unusable)
     return sorted(timings, key=lambda timing: not timing.is_unix)
 
@@ -122,7 +127,10 @@ def _by_front_camera(
             together = abs(front.times_s[0] - back.times_s[0]) < _CAMERAS_START_WITHIN_S
             if back.is_unix or together:
                 return back.times_s + _smooth_offset_s(front.times_s, front_s, back.times_s)
-    if back.is_unix:
+    # Videos that last equally long and do not start together are on two clocks.
+    same_length = abs(np.ptp(back.times_s) - np.ptp(front_s)) < _CAMERAS_RUN_TOGETHER_S
+    same_start = abs(back.times_s[0] - front_s[0]) < _CAMERAS_RUN_TOGETHER_S
+    if back.is_unix and (same_start or not same_length):
         return back.times_s
     warnings.append(
         f"Nothing ties {back.report.timed_by} to the front camera's clock, so both videos are "
@@ -164,6 +172,29 @@ def _named_start_s(
         "Rely on the pulse check."
     )
     return start_s
+
+
+def _compare_with_phone(take: Take, timings: list[_Timing], frames: Frames) -> None:
+    """A frames_timestamp.csv overlaps its labels whichever videos lie beside it."""
+    listed, phone = timings[0], timings[-1]
+    apart_s = phone.times_s[0] - listed.times_s[0]
+    if (
+        not phone.is_unix
+        or abs(apart_s) < SAME_TAKE_WITHIN_S
+        or zone_error_s(apart_s, _CLOCKS_APART_S)
+    ):
+        return
+    text = (
+        f"By the phone's clock, the videos in {take.camera_folder} start {apart_s:+.0f} s from "
+        f"{listed.report.timed_by}. "
+    )
+    if listed.report.rows == listed.report.frames:
+        frames.warnings.append(text + "Their frames agree in number, so the phone's clock is off.")
+    else:
+        frames.errors.append(
+            text + "Their frames differ in number too, so they seem to be another take's. Move "
+            "them away, or if the phone's clock was wrong, move away their timestamp files."
+        )
 
 
 def _warn_of_odd_rows(camera: CameraFrames, warnings: list[str]) -> None:

@@ -14,12 +14,24 @@ def has_log(take: Take) -> bool:
     return bool(LogReader(take.folder).paths)
 
 
+def has_measured_clocks(take: Take) -> bool:
+    """Whether m3pd recorded it, even if it was passed on without its raw log or `take.json`."""
+    earlier = read_alignment(take.folder)
+    return take.folder.info.exists() or bool(earlier and earlier.recorded)
+
+
 def label_files(take: Take) -> dict[Path, Path]:
     """Each file that a take without a raw log brings with it, by its place in `take.out`."""
     wanted = {take.out.signal(signal): take.folder.signal(signal) for signal in Signal}
-    if take.folder.info.exists():
+    if has_measured_clocks(take):
         wanted |= {take.out.events: take.folder.events, take.out.pressures: take.folder.pressures}
     return {place: found for place, path in wanted.items() if (found := names.existing(path))}
+
+
+def derived_files(take: Take) -> list[Path]:
+    """The label files that are made from a raw log."""
+    out = take.out
+    return [*map(out.signal, Signal), *map(out.frame_times, Camera), out.events, out.pressures]
 
 
 def standing_correction(take: Take) -> PulseCheck | None:
@@ -34,9 +46,13 @@ def time_sources(take: Take) -> dict[Camera, list[Path]]:
     """The files that can time each camera's frames, the best first."""
     home = take.out if has_log(take) else take.folder
     listed = {camera: names.existing(home.frame_times(camera)) for camera in Camera}
-    if take.folder.info.exists() or standing_correction(take):
+    if has_log(take) or standing_correction(take):
         return {camera: [path] if path else [] for camera, path in listed.items()}
     foreign = {camera: foreign_version(home, home.frame_times(camera)) for camera in Camera}
+    if has_measured_clocks(take):
+        return {
+            camera: list(filter(None, [foreign[camera] or listed[camera]])) for camera in Camera
+        }
     front_is_original = foreign[Camera.FRONT] == original_of(home.frame_times(Camera.FRONT))
     if front_is_original and foreign[Camera.BACK] == listed[Camera.BACK]:
         foreign[Camera.BACK] = None  # ours and corrected, though alignment.json no longer says so

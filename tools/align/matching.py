@@ -18,6 +18,7 @@ from m3pd.tools.takes.timestamps import strictly_increasing
 _WIDEST_SEARCH_FRAMES = 150
 _SPARE_SEARCH_FRAMES = 45
 _DRIFT_BLOCK_FRAMES = 300
+_STEP_BLOCK_FRAMES = 15
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +38,8 @@ def match_rows(video_s: Floats, rows: FrameRows) -> Match:
         return as_listed
     has_pattern = min(n_frames, n_rows) > 2 and not _is_constant_rate(video_s)
     by_timing = _by_timing(video_s, rows.times_s) if has_pattern else None
-    if by_timing and by_timing.uncertainty_s:
-        return as_listed or by_timing
+    if as_listed and by_timing and by_timing.uncertainty_s and _in_step(video_s, rows.times_s):
+        return as_listed
     return by_timing or as_listed or _by_count(video_s, rows)
 
 
@@ -48,6 +49,13 @@ def _names_every_frame(rows: FrameRows) -> bool:
         rows.numbers is not None and rows.numbers[-1] - rows.numbers[0] == len(rows.numbers) - 1
     )
     return numbered and rows.path.suffix.lower() == ".csv"
+
+
+def _in_step(video_s: Floats, rows_s: Floats) -> bool:
+    """False where the two lists are equally long only because each lacks something else."""
+    blocks = np.arange(0, len(video_s), _STEP_BLOCK_FRAMES)[:-1]
+    promptest_s = np.minimum.reduceat(rows_s - video_s, blocks)
+    return bool((np.abs(np.diff(promptest_s)) < np.median(np.diff(video_s)) / 2).all())
 
 
 def _is_constant_rate(video_s: Floats) -> bool:

@@ -1,5 +1,6 @@
 """A take as one HDF5 file of clips, and reading it back."""
 
+import glob
 import json
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -15,14 +16,14 @@ from m3pd.sync.files import replacing
 from m3pd.sync.layout import FORMAT_VERSION, PRESSURE_COLUMNS, Camera, Signal
 from m3pd.sync.records import EventKind
 from m3pd.sync.table_reader import read_numbers
-from m3pd.tools.align.align import refuse_if_not_ready
 from m3pd.tools.batch import NotReady, Outcome, Status
 from m3pd.tools.cameras.clips import Clip, ClipSpec
 from m3pd.tools.cameras.scan import take_clips
-from m3pd.tools.export.source import aligned, export_digest
+from m3pd.tools.export.source import Origin, aligned, is_stale, origin_of, remarks
 from m3pd.tools.face.model_files import FaceModel, face_model
 from m3pd.tools.takes.alignment import Alignment
 from m3pd.tools.takes.frame_labels import FrameLabels, nearest
+from m3pd.tools.takes.names import as_text
 from m3pd.tools.takes.take import Take
 
 SUFFIX = ".h5"
@@ -45,11 +46,15 @@ _UNITS = {
 
 
 def export_hdf5(take: Take, out: Path, *, crop_faces: bool, notes: bool, force: bool) -> Outcome:
-    refuse_if_not_ready(take)
     path = take.out.path.with_name(take.name + SUFFIX)
-    digest = export_digest(take, SPEC, crop_faces, notes)
-    if not force and (n_clips := _clips_if_current(path, digest)):
-        return _outcome("up_to_date", path, n_clips, crop_faces)
+    origin = origin_of(take, SPEC, crop_faces, notes)
+    earlier, n_clips = _earlier_export(path)
+    if is_stale(take, earlier, origin, force=force):
+        path.unlink()
+    elif earlier and not force:
+        return _outcome("up_to_date", path, n_clips, crop_faces, [])
+    for unfinished in path.parent.glob(f".*.{glob.escape(path.name)}"):  # of a run that was killed
+        unfinished.unlink()
     with aligned(take, out) as (take, alignment), replacing(path) as scratch:
         model = face_model() if crop_faces else None
         with h5py.File(scratch, "w") as file:
@@ -58,28 +63,33 @@ def export_hdf5(take: Take, out: Path, *, crop_faces: bool, notes: bool, force: 
                 _append(file, arrays, n_clips)
                 n_clips += 1
             if not n_clips:
-                raise NotReady(f"It has no {SPEC.frames} frames in a row with a reference pulse.")
+                raise NotReady(
+                    f"It has no {SPEC.frames} frames of video in a row with a reference."
+                )
             _describe(file, take, alignment, notes)
-            file.attrs.update(face_crop="box x1.5" if model else "none", inputs=digest)
-    return _outcome("done", path, n_clips, crop_faces)
+            file.attrs.update(face_crop="box x1.5" if model else "none", **origin._asdict())
+    return _outcome("done", path, n_clips, crop_faces, remarks(alignment, n_clips * SPEC.frames))
 
 
-def _outcome(status: Status, path: Path, n_clips: int, crop_faces: bool) -> Outcome:
+def _outcome(
+    status: Status, path: Path, n_clips: int, crop_faces: bool, warnings: list[str]
+) -> Outcome:
     uncropped = "Faces are not cropped, for lack of the face model. Run m3pd-doctor while online."
     return Outcome(
         status,
         f"{n_clips} clip{'s' * (n_clips > 1)} in {path}",
-        warnings=() if crop_faces else (uncropped,),
+        warnings=warnings if crop_faces else [*warnings, uncropped],
         details={"file": str(path), "clips": n_clips},
     )
 
 
-def _clips_if_current(path: Path, digest: str) -> int:
+def _earlier_export(path: Path) -> tuple[Origin | None, int]:
+    """Its origin and its number of clips."""
     try:
         with h5py.File(path, "r") as file:
-            return len(file["time"]) if file.attrs["inputs"] == digest else 0
+            return Origin(*(file.attrs[name] for name in Origin._fields)), len(file["time"])
     except (OSError, KeyError):
-        return 0
+        return None, 0
 
 
 def _clips(take: Take, model: FaceModel | None) -> Iterator[dict[str, NDArray[Any]]]:
@@ -133,7 +143,7 @@ def _describe(file: h5py.File, take: Take, alignment: Alignment, notes: bool) ->
         format_version=FORMAT_VERSION,
         software=f"m3pd {version('m3pd')}",
         subject=take.subject,
-        take=take.name,
+        take=as_text(take.name),
         simulated=bool(info and info.simulated),
         protocol=info.protocol.name if info else "",
     )

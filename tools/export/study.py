@@ -1,5 +1,6 @@
 """`m3pd-export`."""
 
+import shutil
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Literal
 
 from m3pd.tools.align.locks import writing_to
 from m3pd.tools.batch import NotReady, Outcome, Work, run_batch
+from m3pd.tools.export.source import SCRATCH_PREFIX
 from m3pd.tools.takes.find import find_takes
 from m3pd.tools.takes.take import Take
 
@@ -31,10 +33,14 @@ def export_study(
         return run_batch(takes, chosen, "Exporting", jobs=jobs, scheduler=scheduler)
 
     with writing_to(out):
+        for scratch in out.glob(f"{SCRATCH_PREFIX}*"):  # of a run that was killed; it holds notes
+            shutil.rmtree(scratch)
         if format == "ubfc":
-            from m3pd.tools.export.ubfc import publish_ubfc, stage_ubfc
+            from m3pd.tools.export.ubfc import publish_ubfc, read_index, stage_ubfc
 
-            return publish_ubfc(run(partial(stage_ubfc, out=out, force=force)), out)
+            index = read_index(out)
+            staged = run(partial(stage_ubfc, out=out, index=index, force=force))
+            return publish_ubfc(staged, out, index)
         from m3pd.tools.export.hdf5 import export_hdf5
 
         crop_faces = _has_face_model()

@@ -5,6 +5,8 @@ Workers write stretches into a staging folder; one process then numbers them in 
 """
 
 import itertools
+import os
+import re
 import shutil
 from dataclasses import replace
 from fractions import Fraction
@@ -17,104 +19,122 @@ from m3pd.sync.arrays import Floats
 from m3pd.sync.files import as_cell_text, from_cell_text, write_csv
 from m3pd.sync.layout import Camera, Signal
 from m3pd.sync.table_reader import read_rows
-from m3pd.tools.align.align import refuse_if_not_ready
 from m3pd.tools.batch import NotReady, Outcome
 from m3pd.tools.cameras.clips import unbroken_runs
-from m3pd.tools.export.source import aligned, export_digest
+from m3pd.tools.export.source import Origin, aligned, is_stale, origin_of, remarks
 from m3pd.tools.takes.frame_labels import FrameLabels
+from m3pd.tools.takes.names import as_text
 from m3pd.tools.takes.take import Take
 from m3pd.tools.video.decode import decode_frames, upright_image
 
 VIDEO_FILE, TRUTH_FILE = "vid.avi", "ground_truth.txt"
 INDEX_FILE = "takes.csv"  # loaders glob for subject*
-INDEX_COLUMNS = ("folder", "subject", "take", "first_frame", "inputs")
+INDEX_COLUMNS = ("folder", "subject", "take", "first_frame", *Origin._fields)
 SHORTEST_STRETCH_S = 1.0
 
 _STAGING = ".staging"
+_FOLDER = re.compile(r"subject(\d{1,9})", re.IGNORECASE)
 _RATE_WINDOW_S = 10.0
 
 _Row = dict[str, str]
+Index = dict[str, list[_Row]]
+"""The rows of `takes.csv`, by their `take`."""
 
 
-def stage_ubfc(take: Take, out: Path, *, force: bool) -> Outcome:
-    refuse_if_not_ready(take)
-    key = take.out.path.relative_to(out).as_posix()
-    digest = export_digest(take, key)
-    rows = [row for row in _read_index(out) if row["take"] == key]
-    if rows and not force and all(_is_current(out, row, digest) for row in rows):
+def read_index(out: Path) -> Index:
+    index: Index = {}
+    for _, cells in (
+        read_rows(out / INDEX_FILE, INDEX_COLUMNS) if (out / INDEX_FILE).exists() else ()
+    ):
+        row = {column: from_cell_text(cells[column]) for column in INDEX_COLUMNS}
+        if _FOLDER.fullmatch(row["folder"]):
+            index.setdefault(row["take"], []).append(row)
+    return index
+
+
+def stage_ubfc(take: Take, out: Path, index: Index, *, force: bool) -> Outcome:
+    key = _key(take, out)
+    origin, rows = origin_of(take, key), index.get(key, [])
+    earlier = Origin(*(rows[0][name] for name in Origin._fields)) if rows else None
+    if is_stale(take, earlier, origin, force=force):
+        _remove(out, rows)
+    elif rows and not force and all(_is_whole(out, row) for row in rows):
         return Outcome("up_to_date")
-    staged = out / _STAGING / digest
-    if force or not staged.exists():  # an interrupted export leaves its finished takes here
-        partial = staged.with_suffix(".partial")
-        with aligned(take, out) as (take, _):
-            labels, video = take.labels_by_frame(), take.videos.get(Camera.FRONT)
-            if video is None or not (stretches := _stretches(labels)):
-                raise NotReady("It has no face video with a reference pulse.")
+    staged = out / _STAGING / origin.inputs
+    with aligned(take, out) as (take, alignment):
+        labels, video = take.labels_by_frame(), take.videos.get(Camera.FRONT)
+        if video is None or not (stretches := _stretches(labels)):
+            raise NotReady("It has no face video with a reference pulse.")
+        if force or not staged.exists():  # an interrupted export leaves its finished takes here
+            partial = staged.with_suffix(".partial")
             for folder in (partial, staged):
                 shutil.rmtree(folder, ignore_errors=True)
             rates_bpm = _heart_rates_bpm(take, labels)
             for stretch in stretches:
                 _write(partial / str(stretch.start), video, labels, rates_bpm, stretch)
-        partial.rename(staged)
-    return Outcome("done", details={"staged": digest})
+            partial.rename(staged)
+    _remove(out, rows)
+    n_frames = sum(stretch.stop - stretch.start for stretch in stretches)
+    return Outcome("done", warnings=remarks(alignment, n_frames), details=origin._asdict())
 
 
-def publish_ubfc(results: list[tuple[Take, Outcome]], out: Path) -> list[tuple[Take, Outcome]]:
+def publish_ubfc(
+    results: list[tuple[Take, Outcome]], out: Path, earlier: Index
+) -> list[tuple[Take, Outcome]]:
     """Move staged stretches into place. A take that is exported again keeps its numbers."""
-    index, published = _read_index(out), []
+    used = [row["folder"] for rows in earlier.values() for row in rows] + [
+        p.name for p in out.iterdir()
+    ]
+    last = max((int(match[1]) for match in map(_FOLDER.fullmatch, used) if match), default=0)
+    unused = (f"subject{number}" for number in itertools.count(last + 1))
+    index, moves, published = dict(earlier), [], []
     for take, outcome in results:
-        key = take.out.path.relative_to(out).as_posix()
+        key = _key(take, out)
+        rows = earlier.get(key, [])
         if outcome.status == "done":
-            index = _publish(out, index, take.subject, key, str(outcome.details["staged"]))
+            origin = Origin(*(str(outcome.details[name]) for name in Origin._fields))
+            stretches = sorted(
+                (out / _STAGING / origin.inputs).iterdir(), key=lambda p: int(p.name)
+            )
+            names = itertools.chain((row["folder"] for row in rows), unused)
+            index[key] = []
+            for stretch, name in zip(stretches, names, strict=False):
+                cells = (name, take.subject, key, stretch.name, *origin)
+                index[key].append(dict(zip(INDEX_COLUMNS, cells, strict=True)))
+                moves.append((stretch, out / name))
+        elif rows:
+            index[key] = [row for row in rows if _is_whole(out, row)]
         if outcome.status in ("done", "up_to_date"):
-            folders = [row["folder"] for row in index if row["take"] == key]
+            folders = [row["folder"] for row in index[key]]
             outcome = replace(outcome, summary=", ".join(folders), details={"folders": folders})
         published.append((take, outcome))
+    if index != earlier:
+        lines = (map(as_cell_text, row.values()) for rows in index.values() for row in rows)
+        write_csv(out / INDEX_FILE, INDEX_COLUMNS, map(list, lines))
+    for stretch, folder in moves:
+        folder.mkdir(exist_ok=True)
+        for file_name in (VIDEO_FILE, TRUTH_FILE):
+            (stretch / file_name).replace(folder / file_name)
     shutil.rmtree(out / _STAGING, ignore_errors=True)
     return published
 
 
-def _publish(out: Path, index: list[_Row], subject: str, key: str, digest: str) -> list[_Row]:
-    earlier = [row["folder"] for row in index if row["take"] == key]
-    taken = {row["folder"] for row in index}
-    unused = (f"subject{number}" for number in itertools.count(1))
-    names = itertools.chain(
-        earlier, (n for n in unused if n not in taken and not (out / n).exists())
-    )
-    stretches = sorted((out / _STAGING / digest).iterdir(), key=lambda path: int(path.name))
-    moves = list(zip(stretches, names, strict=False))
-    index = [row for row in index if row["take"] != key] + [
-        dict(zip(INDEX_COLUMNS, (name, subject, key, stretch.name, digest), strict=True))
-        for stretch, name in moves
-    ]
-    for name in earlier:
+def _key(take: Take, out: Path) -> str:
+    """The same in whatever letter case a Windows path was typed."""
+    return as_text(os.path.normcase(os.path.relpath(take.out.path, out)).replace(os.sep, "/"))
+
+
+def _is_whole(out: Path, row: _Row) -> bool:
+    return all((out / row["folder"] / name).exists() for name in (VIDEO_FILE, TRUTH_FILE))
+
+
+def _remove(out: Path, rows: list[_Row]) -> None:
+    """Anything that the user has put in these folders stays."""
+    for folder in (out / row["folder"] for row in rows):
         for file_name in (VIDEO_FILE, TRUTH_FILE):
-            (out / name / file_name).unlink(missing_ok=True)
-        if (out / name).is_dir() and not any((out / name).iterdir()):
-            (out / name).rmdir()
-    rows = ([as_cell_text(row[column]) for column in INDEX_COLUMNS] for row in index)
-    write_csv(out / INDEX_FILE, INDEX_COLUMNS, rows)
-    for stretch, name in moves:
-        (out / name).mkdir(exist_ok=True)
-        for file_name in (VIDEO_FILE, TRUTH_FILE):
-            (stretch / file_name).replace(out / name / file_name)
-    return index
-
-
-def _read_index(out: Path) -> list[_Row]:
-    if not (out / INDEX_FILE).exists():
-        return []
-    rows = (row.cells for row in read_rows(out / INDEX_FILE, INDEX_COLUMNS))
-    return [
-        {column: from_cell_text(cells[column]) for column in INDEX_COLUMNS}
-        for cells in rows
-        if cells["folder"].removeprefix("subject").isdecimal()
-    ]
-
-
-def _is_current(out: Path, row: _Row, digest: str) -> bool:
-    files = (out / row["folder"] / name for name in (VIDEO_FILE, TRUTH_FILE))
-    return row["inputs"] == digest and all(path.exists() for path in files)
+            (folder / file_name).unlink(missing_ok=True)
+        if folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
 
 
 def _stretches(labels: FrameLabels) -> list[slice]:
@@ -130,21 +150,16 @@ def _stretches(labels: FrameLabels) -> list[slice]:
 
 def _heart_rates_bpm(take: Take, labels: FrameLabels) -> Floats:
     """The oximeter's own reading; without one, the rate of its wave. NaN if neither can be had."""
-    times_s, rates_bpm = labels.times_s, labels.values[Signal.HR]
-    if not np.isfinite(rates_bpm).any() and (bvp := take.signal(Signal.BVP)):
+    rates_bpm = labels.values[Signal.HR].copy()
+    missing = np.isnan(rates_bpm) & labels.valid
+    if missing.any() and (bvp := take.signal(Signal.BVP)):
         from m3pd.tools.pulse.reference import reference_pulse
 
-        times_s = np.arange(bvp.times_s[0], bvp.times_s[-1])
-        windows_s = times_s[:, None] + np.array([-0.5, 0.5]) * _RATE_WINDOW_S
+        seconds, rows = np.unique(labels.times_s[missing].round(), return_inverse=True)
+        windows_s = seconds[:, None] + np.array([-0.5, 0.5]) * _RATE_WINDOW_S
         windows_s = windows_s.clip(bvp.times_s[0], bvp.times_s[-1])
-        rates_bpm = reference_pulse(bvp.times_s, bvp.values, windows_s).rates.bpm
-    known = np.isfinite(rates_bpm)
-    if not known.any():
-        return labels.values[Signal.HR]
-    # The last reading holds until the next, since the format has no empty value.
-    latest = np.searchsorted(times_s[known], labels.times_s, side="right") - 1
-    filled_bpm: Floats = rates_bpm[known][latest.clip(0)]
-    return filled_bpm
+        rates_bpm[missing] = reference_pulse(bvp.times_s, bvp.values, windows_s).rates.bpm[rows]
+    return rates_bpm
 
 
 def _write(folder: Path, video: Path, labels: FrameLabels, rates_bpm: Floats, rows: slice) -> None:

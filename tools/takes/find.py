@@ -1,6 +1,7 @@
 """Finding the takes under a take's, a subject's or a study's folder."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,8 +13,9 @@ from m3pd.tools.takes.pairing import pair_by_time
 from m3pd.tools.takes.take import Take
 
 MOST_FOLDERS = 100_000
-DEEPEST_TAKE = 5
+MOST_LEVELS = 40
 
+_SYSTEM_FOLDERS = {"$recycle.bin", "system volume information", "lost+found", "__macosx"}
 _ANY = TakeFolder(Path())
 _TAKE_FILES = {
     path.name.lower()
@@ -25,6 +27,8 @@ def find_takes(paths: Iterable[Path | str] | Path | str, out: Path | None = None
     """Every take at or below `paths`, once each and in order.
 
     With `out`, what is derived from a take goes to the same place under that folder.
+    So that neither goes unmentioned, a folder that cannot be listed counts as a take, and so does
+    a camera folder with no take beside it. Aligning them says what is wrong.
     """
     out = Path(out).resolve() if out else None
     roots: dict[Path, Path] = {}
@@ -33,9 +37,8 @@ def find_takes(paths: Iterable[Path | str] | Path | str, out: Path | None = None
         for folder in _search(path, out):
             study = names.subject_folder(folder).parent
             roots.setdefault(folder, path if study.is_relative_to(path) else study)
-    roots = dict(
-        sorted({folder.resolve(): (folder, root) for folder, root in roots.items()}.values())
-    )
+    once = {folder.resolve(): (folder, root) for folder, root in roots.items()}
+    roots = dict(sorted(once.values()))
     outs = _mirror(roots, out) if out else {folder: folder for folder in roots}
     by_subject: dict[Path, list[Path]] = defaultdict(list)
     for folder in roots:
@@ -47,26 +50,33 @@ def _search(path: Path, out: Path | None) -> list[Path]:
     if not path.is_dir():
         state = "is not a folder" if path.exists() else "does not exist"
         raise M3pdError(f"{path} {state}. Name the folder of a take, a subject or a study.")
-    found = []
-    for count, (folder, is_take) in enumerate(_walk(path, DEEPEST_TAKE, out)):
-        if count > MOST_FOLDERS:
-            raise M3pdError(f"{path} holds over {MOST_FOLDERS:,} folders. Name the study itself.")
+    found, camera_folders = [], []
+    passed = {path.resolve(), out} if out else {path.resolve()}
+    for count, (folder, is_take) in enumerate(_walk(path, MOST_LEVELS + 1, passed)):
+        if count > MOST_FOLDERS or len(folder.parts) - len(path.parts) > MOST_LEVELS:
+            raise M3pdError(
+                f"{path} holds over {MOST_FOLDERS:,} folders or {MOST_LEVELS} levels of them. "
+                "Name the study itself."
+            )
         if is_take:
             found.append(folder)
+        elif names.is_camera_folder(folder):
+            camera_folders.append(folder)
     if not found:
         raise M3pdError(
             f"{path} holds no take: no folder such as v01 with BVP.csv, frames_timestamp.csv or "
             "take.json in it. Name the folder of a take, a subject or a study."
         )
-    return found
+    subjects = set(map(names.subject_folder, found))
+    return found + [folder for folder in camera_folders if folder.parent not in subjects]
 
 
-def _walk(folder: Path, depth: int, out: Path | None) -> Iterator[tuple[Path, bool]]:
-    """Each folder, and whether it is a take."""
+def _walk(folder: Path, depth: int, passed: set[Path]) -> Iterator[tuple[Path, bool]]:
+    """Each folder, and whether it is a take. `passed` keeps links from leading in circles."""
     try:
         inside = names.visible(folder)
-    except OSError:  # a take that cannot be read must show as failed, not vanish
-        yield folder, bool(TAKE_NAME.fullmatch(folder.name))
+    except OSError:
+        yield folder, True
         return
     below = [path for path in inside if os.path.isdir(path)]  # noqa: PTH112  never raises
     has_labels = any(path.name.lower() in _TAKE_FILES for path in inside)
@@ -74,8 +84,11 @@ def _walk(folder: Path, depth: int, out: Path | None) -> Iterator[tuple[Path, bo
     is_take = has_labels or (only_raw and bool(TAKE_NAME.fullmatch(folder.name)))
     # A take inside a take is a backup. A label file above takes is a stray one.
     for path in below if depth and not (is_take and TAKE_NAME.fullmatch(folder.name)) else ():
-        if not names.is_camera_folder(path) and not (out and path.resolve() == out):
-            for inner, inner_is_take in _walk(path, depth - 1, out):
+        if names.is_camera_folder(path):
+            yield path, False
+        elif path.name.lower() not in _SYSTEM_FOLDERS and (real := path.resolve()) not in passed:
+            passed.add(real)
+            for inner, inner_is_take in _walk(path, depth - 1, passed):
                 is_take &= not inner_is_take
                 yield inner, inner_is_take
     yield folder, is_take
@@ -84,14 +97,17 @@ def _walk(folder: Path, depth: int, out: Path | None) -> Iterator[tuple[Path, bo
 def _mirror(roots: dict[Path, Path], out: Path) -> dict[Path, Path]:
     outs = {folder: out / folder.relative_to(root) for folder, root in roots.items()}
     if len(set(outs.values())) < len(outs):  # two studies share a subject's name
-        parents = Path(
-            os.path.commonpath([path.relative_to(path.anchor) for path in roots.values()])
-        )
-        outs = {folder: out / folder.relative_to(Path(folder.anchor, parents)) for folder in roots}
+        shared = os.path.commonpath([_under_its_drive(root) for root in roots.values()])
+        outs = {folder: out / _under_its_drive(folder).relative_to(shared) for folder in roots}
     for folder, mirror in outs.items():
-        if mirror.resolve() == folder.resolve():
+        if os.path.realpath(mirror) == os.path.realpath(folder):
             outs[folder] = folder
     return outs
+
+
+def _under_its_drive(path: Path) -> Path:
+    """`D:\\study` as `D\\study`, which stays apart from `E:\\study` inside another folder."""
+    return Path(*re.findall(r"\w+", path.anchor), *path.parts[1:])
 
 
 def _takes_of(subject: Path, folders: list[Path], outs: dict[Path, Path]) -> Iterator[Take]:
@@ -99,9 +115,9 @@ def _takes_of(subject: Path, folders: list[Path], outs: dict[Path, Path]) -> Ite
     unpaired: list[Path] = []
     if camera_folders := names.camera_folders_in(subject):
         # The subject's other takes compete for the same videos, even if they were not asked for.
-        takes = [folder for folder, is_take in _walk(subject, 2, None) if is_take]
+        takes = [folder for folder, is_take in _walk(subject, 2, set()) if is_take]
         own = [folder for folder in takes if names.subject_folder(folder) == subject]
         paired, unpaired = pair_by_time(own, camera_folders)
     for folder in folders:
         take, out = TakeFolder(folder), TakeFolder(outs[folder])
-        yield Take(subject.name, take, out, paired.get(folder), tuple(unpaired))
+        yield Take(names.as_text(subject.name), take, out, paired.get(folder), tuple(unpaired))

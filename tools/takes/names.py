@@ -12,8 +12,8 @@ _META_SUFFIXES = (".txt", ".csv")
 _RELEASE_FOLDER = re.compile(r"dualcamera_(\d{13})(?:_(\d{13}))?", re.IGNORECASE)
 _RELEASE_LABELS_FOLDER = re.compile(r".*spo2_rr_data", re.IGNORECASE)
 _PAPER_STAMP = re.compile(r"\d{8}_\d{6}")
-_BACK_WORDS = re.compile(r"back|rear|finger", re.IGNORECASE)
-_FRONT_WORDS = re.compile(r"front|face", re.IGNORECASE)
+_VIEW_WORD = re.compile(r"front|face|(?P<back>back(?!up)|rear|finger)", re.IGNORECASE)
+_META_WORDS = re.compile(r"camera_(meta|data)|^front|^back(?!up)", re.IGNORECASE)
 
 
 def visible(folder: Path) -> list[Path]:
@@ -21,6 +21,11 @@ def visible(folder: Path) -> list[Path]:
     if not folder.is_dir():
         return []
     return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+
+
+def as_text(name: str) -> str:
+    """A name or path that can be written to a file, although its bytes may not be UTF-8."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def existing(path: Path) -> Path | None:
@@ -46,23 +51,40 @@ def subject_folder(take: Path) -> Path:
     return take.parents[1] if _RELEASE_LABELS_FOLDER.fullmatch(take.parent.name) else take.parent
 
 
+def video_files(folder: Path) -> list[Path]:
+    return [p for p in visible(folder) if p.suffix.lower() in _VIDEO_SUFFIXES and p.is_file()]
+
+
 def videos_in(folder: Path) -> dict[Camera, Path]:
     """Of several files from one camera, the largest: it is the least compressed."""
-    files = [path for path in visible(folder) if path.suffix.lower() in _VIDEO_SUFFIXES]
-    return _by_camera(sorted(filter(Path.is_file, files), key=lambda path: path.stat().st_size))
+    return _by_camera(sorted(video_files(folder), key=lambda p: (p.stat().st_size, -len(p.name))))
 
 
 def meta_files_in(folder: Path) -> dict[Camera, Path]:
+    """Of several files from one camera, the one that is stamped like its video."""
+    stamps = {(camera, _digits(path)) for camera, path in videos_in(folder).items()}
     files = [path for path in visible(folder) if path.suffix.lower() in _META_SUFFIXES]
-    named = [path for path in files if re.search("camera_(meta|data)", path.name, re.IGNORECASE)]
-    others = [path for path in files if re.match("front|back", path.name, re.IGNORECASE)]
-    return _by_camera(others + named)
+
+    def rank(path: Path) -> tuple[bool, bool, int]:
+        is_stamped = (_camera(path), _digits(path)) in stamps
+        return is_stamped, bool(re.search("meta|data", path.name.lower())), -len(path.name)
+
+    return _by_camera(sorted((path for path in files if _META_WORDS.search(path.name)), key=rank))
+
+
+def _digits(path: Path) -> str:
+    return re.sub(r"\D", "", path.stem)
+
+
+def _camera(path: Path) -> Camera:
+    word = _VIEW_WORD.search(path.name)
+    return Camera.BACK if word and word["back"] else Camera.FRONT
 
 
 def _by_camera(paths: list[Path]) -> dict[Camera, Path]:
     """The last path for each camera. One that names no camera shows the face, if none else does."""
-    named_last = sorted(paths, key=lambda path: bool(_FRONT_WORDS.search(path.name)))
-    found = {Camera.BACK if _BACK_WORDS.search(p.name) else Camera.FRONT: p for p in named_last}
+    named_last = sorted(paths, key=lambda path: bool(_VIEW_WORD.search(path.name)))
+    found = {_camera(path): path for path in named_last}
     return {camera: found[camera] for camera in Camera if camera in found}
 
 

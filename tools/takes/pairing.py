@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import Camera, Signal, TakeFolder
 from m3pd.sync.take_info import read_take_info
@@ -43,7 +45,7 @@ def pair_by_time(
     # One clock may be in another time zone. Each round explains as many of the rest as it can.
     paired: dict[Path, Path] = {}
     zones_s = _ZONES_S
-    while best := max((_pair(take_spans, camera_spans, s) for s in zones_s), key=len):
+    while best := _pair_in_best_zone(take_spans, camera_spans, zones_s):
         zones_s = [s for s in _ZONES_S if s % 3600 == 0]  # leftovers meet at the others by chance
         paired |= best
         for take, camera in best.items():
@@ -65,16 +67,30 @@ def _needs_videos(take: Path) -> bool:
         return False
 
 
+def _pair_in_best_zone(
+    takes: dict[Path, _Span], cameras: dict[Path, _Span], zones_s: list[int]
+) -> dict[Path, Path]:
+    best: dict[Path, Path] = {}
+    for zone_s in zones_s:
+        if len(best) == min(len(takes), len(cameras)):
+            break
+        best = max(best, _pair(takes, cameras, zone_s), key=len)
+    return best
+
+
 def _pair(takes: dict[Path, _Span], cameras: dict[Path, _Span], zone_s: int) -> dict[Path, Path]:
     """Pair spans that meet once the cameras' clock is moved by `zone_s`, the most alike first."""
     meetings = []
+    folders = list(cameras)
+    starts_s, ends_s = np.array(list(cameras.values())).T + zone_s
     for take, labels in takes.items():
-        for camera, video in cameras.items():
-            start_s, end_s = video.start_s + zone_s, video.end_s + zone_s
-            if max(start_s, labels.start_s) - min(end_s, labels.end_s) < _CLOCK_SLACK_S:
-                unlike_s = abs(start_s - labels.start_s) + abs(end_s - labels.end_s)
-                if not zone_s or abs(start_s - labels.start_s) < 2 * _CLOCK_SLACK_S:
-                    meetings.append((unlike_s, take, camera))
+        between_s = np.maximum(starts_s, labels.start_s) - np.minimum(ends_s, labels.end_s)
+        apart_s = np.abs(starts_s - labels.start_s)
+        meet = (between_s < _CLOCK_SLACK_S) & (apart_s < (2 * _CLOCK_SLACK_S if zone_s else np.inf))
+        meetings += [
+            (apart_s[i] + abs(ends_s[i] - labels.end_s), take, folders[i])
+            for i in np.flatnonzero(meet)
+        ]
     in_order = dict(
         zip(
             sorted(takes, key=takes.__getitem__),

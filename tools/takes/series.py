@@ -64,6 +64,7 @@ def read_series(path: Path, signal: Signal) -> Series | None:
     value_column = _value_column(path, table, signal, time_column)
     times_s, values = table.values[:, time_column] * unit_s, table.values[:, value_column]
     timed = timestamps.is_unix(times_s)
+    n_untimed = np.count_nonzero(np.isfinite(values) & ~timed)
     times_s, values = times_s[timed], values[timed]
     if len(times_s) > 1 and (np.diff(times_s) <= 0).all():  # sorted newest first
         times_s, values = times_s[::-1], values[::-1]
@@ -78,6 +79,8 @@ def read_series(path: Path, signal: Signal) -> Series | None:
         for column, (line, text) in table.unreadable.items()
         if column in (time_column, value_column)
     )
+    if n_untimed:
+        warnings += (f"{path.name}: {n_untimed} rows have no Unix time, and were left out.",)
     return Series(times_s[valid], values[valid], _longest_step_s(signal, times_s), warnings)
 
 

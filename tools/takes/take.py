@@ -144,6 +144,8 @@ def _images(video: Path | None, numbers: list[int]) -> Iterator[Image | None]:
     reached, image = -1, None
     for number in numbers:
         if video and number > reached:
-            reached, frame = next(item for item in frames if item[0] == number)
+            reached, frame = next((item for item in frames if item[0] == number), (number, None))
+            if frame is None:
+                raise M3pdError(f"{video} has changed since it was aligned. Run m3pd-align on it.")
             image = upright_image(frame)
         yield image if number >= 0 else None
