@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from m3pd.sync.errors import M3pdError
+from m3pd.tools.takes.names import visible
 from m3pd.tools.takes.take import Take
 
 Status = Literal["done", "up_to_date", "skipped", "failed"]
@@ -63,10 +64,11 @@ def _with_progress_bar(finished: _Finished, title: str, total: int) -> _Finished
 
 def _attempt(take: Take, work: Work) -> tuple[Take, Outcome]:
     try:
-        if not take.folder.path.is_dir():
+        if not take.folder.path.exists():
             raise M3pdError(
                 f"{take.folder.path} is gone. On a cluster, every worker must see it at that path."
             )
+        visible(take.folder.path)  # so that a closed folder is named as the cause
         return take, work(take)
     except NotReady as reason:
         return take, Outcome("skipped", str(reason))

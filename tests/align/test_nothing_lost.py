@@ -94,7 +94,7 @@ def test_videos_without_labels_and_closed_folders_are_mentioned(tmp_path, monkey
     assert [status for status, _ in found] == ["done", "skipped", "skipped", "done", "failed"]
     assert "no labels" in found[1][1]
     assert f"{foreign.STAMP} fit no take" in found[2][1]
-    assert "Permission denied" in found[4][1]
+    assert "closed: Permission denied" in found[4][1]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs links, and names that are not UTF-8")

@@ -60,7 +60,7 @@ def print_json(results: "Results", **more: object) -> None:
 def print_outcomes(results: "Results") -> None:
     for take, outcome in results:
         status = "" if outcome.status == "done" else f" ({_in_words(outcome.status)})"
-        print(f"{take}{status}: {outcome.summary}".rstrip(), flush=True)
+        print(f"{take}{status}: {outcome.summary}".removesuffix(": "), flush=True)
         for warning in outcome.warnings:
             print(f"  warning: {warning}", flush=True)
         for error in outcome.errors:
