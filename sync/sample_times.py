@@ -69,7 +69,8 @@ def fit_slot_times(
     untimed = np.zeros(len(times_s), bool)
     if abs(fit.period_s / nominal_s - 1) < RATE_TOLERANCE:
         # A full buffer drops the newest bytes or the oldest, depending on the system.
-        for slot in fit.resumes:
+        reads = np.cumsum(np.diff(arrivals_s, prepend=origin_s) > 0)
+        for slot in fit.resumes[reads[fit.resumes] > _WITNESSES]:  # a few bursts are a replay
             is_backlog = arrivals_s[slot] - times_s[slot] > _BACKLOG_S
             if is_backlog and times_s[slot] - times_s[slot - 1] > _HARMLESS_DROPOUT_S:
                 untimed[slot : np.searchsorted(times_s, arrivals_s[slot] + nominal_s)] = True

@@ -122,6 +122,12 @@ def test_a_backlog_beside_a_dropout_is_left_out_and_not_misdated(tmp_path, lost_
     assert "time is unknown" in events_of(take, EventKind.INVALID)[0][2]
 
 
+def test_a_capture_replayed_in_bursts_keeps_every_sample(tmp_path):
+    burst = b"".join(v7_packet(n) for n in range(50))
+    take, _ = derive(tmp_path, stream(V7, [0, 3], [burst, burst]))
+    assert series(take, Signal.BVP)[1] == [*range(50), *range(50)]
+
+
 def test_what_waited_in_the_port_before_it_was_opened_keeps_its_time(tmp_path):
     true_s, arrivals_s, packets = counting_v7(16)
     take, derived = derive(tmp_path, stream(V7, np.maximum(arrivals_s, 8), packets))
