@@ -41,6 +41,7 @@ from m3pd.sync.take_info import LONGEST_TAKE_S, Activity, Protocol
 
 _TICK_S = 0.1
 _LATE_TICK_NS = 700_000_000
+_CLOCK_STEP_NS = 1_000_000_000
 _PHONE_STOP_NS = 4_000_000_000
 _LABELS_OUTLAST_VIDEO_NS = 150_000_000
 
@@ -73,6 +74,7 @@ class Recorder:
         self._disk = disk.DiskWatch(settings)
         self._disk.start()
         self._was_late = False
+        self._wall = TakeClock.from_system()
         self._ticked_ns, self._suspended_ns = host_ns(), suspended_ns()
         self._closing = threading.Event()
         self._ticker = threading.Thread(target=self._keep_ticking, name="recorder", daemon=True)
@@ -205,11 +207,8 @@ class Recorder:
     def _tick(self) -> None:
         now_ns, ticked_ns = host_ns(), self._ticked_ns
         self._ticked_ns = now_ns
-        has_slept, self._suspended_ns = suspended_ns() != self._suspended_ns, suspended_ns()
         take = self._take
-        if take and has_slept and not take.writer.is_closing:
-            take.log(ticked_ns, EventKind.SUSPEND, "The computer went to sleep.", "computer")
-            take.log(now_ns, EventKind.RECOVERED, "The computer woke up.", "computer")
+        self._watch_clocks(ticked_ns, now_ns)
         self._was_late = not self._was_late and now_ns - ticked_ns > _LATE_TICK_NS
         if self._was_late:  # the devices' threads were held up too: let them read before judging
             self._publish_progress(now_ns)
@@ -221,6 +220,19 @@ class Recorder:
         if take and take.stage is Stage.RECORDING:
             for source, status in (*self.state.devices.items(), ("disk", self.state.disk)):
                 take.watch(now_ns, source, status)
+
+    def _watch_clocks(self, ticked_ns: int, now_ns: int) -> None:
+        has_slept, self._suspended_ns = suspended_ns() != self._suspended_ns, suspended_ns()
+        before, self._wall = self._wall, TakeClock.from_system()
+        step_ns = self._wall.unix_minus_host_ns - before.unix_minus_host_ns
+        if not (take := self._take) or take.writer.is_closing:
+            return
+        if has_slept:
+            take.log(ticked_ns, EventKind.SUSPEND, "The computer went to sleep.", "computer")
+            take.log(now_ns, EventKind.RECOVERED, "The computer woke up.", "computer")
+        elif abs(step_ns) > _CLOCK_STEP_NS:
+            text = f"The computer's clock was set by {step_ns / 1e9:+.0f} s. No time is affected."
+            take.log(now_ns, EventKind.CLOCK, text, "computer")
 
     @contextmanager
     def _surviving(self) -> Iterator[None]:

@@ -71,7 +71,8 @@ class TakeClock:
 
     @classmethod
     def from_system(cls) -> "TakeClock":
-        return cls("system", time.time_ns() - host_ns())
+        # The median of three, since a thread can lose the processor between two readings.
+        return cls("system", sorted(time.time_ns() - host_ns() for _ in range(3))[1])
 
     def unix_ns(self, at_host_ns: int) -> int:
         return at_host_ns + self.unix_minus_host_ns

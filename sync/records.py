@@ -25,6 +25,8 @@ class EventKind(StrEnum):
     FAULT = "fault"  # lasts until the next RECOVERED or FAULT of the same source
     RECOVERED = "recovered"
     SUSPEND = "suspend"  # stands at the time the computer fell asleep
+    CLOCK = "clock"  # the wall clock was set, which moves no time of the take
+    INTERRUPTED = "interrupted"  # derived: the last moment of a take without a stop
     GAP = "gap"  # derived: samples or frames are missing
     INVALID = "invalid"  # derived: samples came but were left out, as with a finger out
 

@@ -110,6 +110,7 @@ def test_a_killed_recorder_leaves_a_take_that_aligns(oximeter, tmp_path):
     assert len(times_s) >= 2.9 * logged_bytes(take) // 64 - 3
     assert np.all(np.diff(times_s) > 0)
     assert not events(take, "stop")
+    assert events(take, "interrupted")
 
 
 def test_every_missing_device_is_named_and_nothing_is_written(tmp_path):

@@ -142,6 +142,7 @@ def test_a_step_of_the_wall_clock_changes_nothing(recorder, monkeypatch):
     assert column(take.signal(Signal.BVP), "timestamp")[-1] == pytest.approx(
         true_time_ns() / 1e9, abs=60
     )
+    assert ["-3600 s" in row["text"] for row in events(take, "clock")] == [True]
 
 
 def test_a_suspend_becomes_a_gap(tmp_path, monkeypatch):

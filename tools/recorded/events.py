@@ -88,6 +88,9 @@ def logged_spans(messages: Messages, cuff: Cuff, last_ns: int) -> list[Span]:
             next_change_s[source] = at_s
         spans.append(Span(at_s, until_s, event))
     spans.reverse()
+    if last_ns and not has_stop(messages):
+        text = "The recorder ended without stopping the take."
+        spans.append(Span(end_s, None, Event(EventKind.INTERRUPTED, "computer", text)))
     for at_ns, reading in cuff:
         if isinstance(reading, CuffError):
             text = "unreadable values" if reading.code is None else f"error {reading.code}"
