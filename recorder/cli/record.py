@@ -58,11 +58,14 @@ def _record_headless(
     given: dict[str, Any], subject: str | None, name: str | None, seconds: float | None, demo: bool
 ) -> int:
     from m3pd.recorder.demo.rig import DemoRig, demo_settings
+    from m3pd.recorder.demo.studies import refuse_demo_study
     from m3pd.recorder.protocols.load import protocol_for
     from m3pd.recorder.settings import Settings
 
     settings = demo_settings(given) if demo else Settings(**given)
     protocol = protocol_for(given, name, seconds, demo)
+    if not demo:
+        refuse_demo_study(settings)
     if demo and settings.study != given.get("study", settings.study):
         print(f"{given['study']} holds real takes, so the demo uses {settings.study}.")
     with ExitStack() as stack:

@@ -9,15 +9,15 @@ import secrets
 import threading
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import Any, Self
 
 from m3pd.recorder.child_process import serve_parent
 from m3pd.recorder.demo.faults import Fault, Happening
+from m3pd.recorder.demo.studies import holds_real_takes
 from m3pd.recorder.settings import AUTO, NONE, Settings, default_study
 from m3pd.sync.errors import M3pdError
-from m3pd.sync.layout import Device, TakeFolder
-from m3pd.sync.take_info import Activity, read_take_info
+from m3pd.sync.layout import Device
+from m3pd.sync.take_info import Activity
 
 
 class DemoRig:
@@ -93,19 +93,6 @@ def _serve(pipe: Any, devices: Collection[Device], seed: int) -> None:
 def demo_settings(given: Mapping[str, Any]) -> Settings:
     """Base settings for a demo. Simulated takes never join a study that holds real ones."""
     study = given.get("study")
-    if study is None or _holds_real_takes(study):
+    if study is None or holds_real_takes(study):
         study = default_study(simulated=True)
     return Settings.model_validate({"cuff": AUTO, "ntp": NONE, **given, "study": study})
-
-
-def _holds_real_takes(study: Path) -> bool:
-    # One level deeper too, where the authors' release keeps its labels.
-    for path in (*study.glob("*/[vV][0-9]*"), *study.glob("*/*/[vV][0-9]*")):
-        take = TakeFolder(path)
-        try:
-            info = read_take_info(take) if path.is_dir() else None
-        except M3pdError:
-            return True
-        if (info and not info.simulated) or (not info and any(path.glob("*.csv"))):
-            return True
-    return False

@@ -35,11 +35,8 @@ class Choices:
             self._remembered = Remembered() if demo else recall()
         except M3pdError as error:
             self.notices.append(str(error))
-        self.settings = self._settings()
-        if demo and self.settings.study != given.get("study", self.settings.study):
-            self.notices.append(
-                f"{given['study']} holds real takes, so the demo uses {self.settings.study}."
-            )
+        self.settings: Settings
+        self.settle()
         self._load(protocol)
         if protocol is None and self._remembered.protocol:
             try:
@@ -69,12 +66,19 @@ class Choices:
         self._remember(
             settings=self._remembered.settings | wanted.model_dump(mode="json", include=changed)
         )
-        self.settings = self._settings()
+        self.settle()
 
-    def _settings(self) -> Settings:
-        if self.demo:
-            return demo_settings(self._given)
-        return checked_settings(self._remembered.settings | self._given)
+    def settle(self) -> None:
+        """Work out `settings`. Call it on coming back to a demo, whose study may now be real."""
+        if not self.demo:
+            self.settings = checked_settings(self._remembered.settings | self._given)
+            return
+        self.settings = demo_settings(self._given)
+        if self.settings.study != self._given.get("study", self.settings.study):
+            wanted = self._given.pop("study")
+            self.notices.append(
+                f"{wanted} holds real takes, so the demo uses {self.settings.study}."
+            )
 
     def _load(self, name: str | None) -> None:
         self.protocol = protocol_for(self._given, name, self._seconds, self.demo)

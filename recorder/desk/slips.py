@@ -1,8 +1,9 @@
 """What the technician has entered for one subject, on its way into the study's files."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from m3pd.recorder.state import TimedPressure
 from m3pd.sync.clock import TakeClock
@@ -12,19 +13,22 @@ NOBODY = ""
 """The subject of cuff readings that arrived between takes."""
 
 
-class Reading(NamedTuple):
+@dataclass(frozen=True)
+class Reading:
     """A blood pressure dated by the system clock, which outlasts this program."""
 
     unix_ns: int
     pressure: Pressure
+    host_ns: Annotated[int | None, Field(exclude=True)] = None
+    """For as long as this program runs, it holds even if the system clock is set."""
 
     @classmethod
     def of(cls, timed: TimedPressure) -> Self:
-        return cls(TakeClock.from_system().unix_ns(timed.host_ns), timed.pressure)
+        return cls(TakeClock.from_system().unix_ns(timed.host_ns), timed.pressure, timed.host_ns)
 
     def timed(self) -> TimedPressure:
-        host_ns = self.unix_ns - TakeClock.from_system().unix_minus_host_ns
-        return TimedPressure(host_ns, self.pressure)
+        by_system_ns = self.unix_ns - TakeClock.from_system().unix_minus_host_ns
+        return TimedPressure(self.host_ns or by_system_ns, self.pressure)
 
 
 class Slip(BaseModel):

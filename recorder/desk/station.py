@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 import filelock
 
 from m3pd.recorder.demo.rig import DemoRig
+from m3pd.recorder.demo.studies import refuse_demo_study
 from m3pd.recorder.desk.clerk import Clerk
 from m3pd.recorder.desk.views import ViewWatcher
 from m3pd.recorder.desk.worklist import Worklist
@@ -22,6 +23,8 @@ class Station:
         with ExitStack() as stack:
             self.demo = stack.enter_context(demo) if demo else None
             stack.enter_context(_claiming_study(settings))
+            if not demo:
+                refuse_demo_study(settings)
             self.recorder = stack.enter_context(
                 Recorder(self.demo.settings(), protocol, self.demo.follow)
                 if self.demo

@@ -1,7 +1,7 @@
 """One subject in the chair: the entries that the window shows, and whose they are."""
 
-import dataclasses
 from contextlib import suppress
+from dataclasses import replace
 
 from m3pd.recorder.desk.clerk import Clerk
 from m3pd.recorder.desk.participants import Details, checked_detail
@@ -71,7 +71,7 @@ class Visit:
     def type_pressure(self, typed: str, corrects: str | None = None) -> None:
         pressure = parse_pressure(typed, corrects)
         if corrects:
-            self.add_pressure(self._entered[corrects]._replace(pressure=pressure))
+            self.add_pressure(replace(self._entered[corrects], pressure=pressure))
         else:
             self.add_pressure(Reading.of(TimedPressure(host_ns(), pressure)))
 
@@ -79,8 +79,8 @@ class Visit:
         self._enter(Slip(subject=self.subject, pressures={reading.pressure.key: reading}))
 
     def withdraw_pressure(self, key: str) -> None:
-        unix_ns, pressure = self._entered[key]
-        self.add_pressure(Reading(unix_ns, dataclasses.replace(pressure, withdrawn=True)))
+        reading = self._entered[key]
+        self.add_pressure(replace(reading, pressure=replace(reading.pressure, withdrawn=True)))
 
     def see_pressures(self, of_take: tuple[TimedPressure, ...]) -> None:
         """Show what the cuff has sent during the take."""

@@ -11,8 +11,10 @@ from m3pd.recorder.state import Health
 from m3pd.recorder.study import recorded_takes
 from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import TakeFolder
-from m3pd.sync.take_info import read_take_info
+from m3pd.sync.take_info import TakeInfo, read_take_info
+from m3pd.sync.take_lock import is_recording
 from m3pd.tools.check.quality import Verdict, read_quality
+from m3pd.tools.recorded.events import was_stopped
 from m3pd.tools.takes.alignment import read_alignment
 
 _FOLLOW_EVERY_S = 0.2
@@ -51,14 +53,15 @@ def read_entry(take: TakeFolder) -> Entry:
     entry = Entry(take.path.parent.name, take, "Not aligned", Health.WAITING)
     try:
         info, alignment, quality = read_take_info(take), read_alignment(take), read_quality(take)
+        if alignment is None:  # which takes a while, and the subject may be about to leave
+            return replace(
+                _described(entry, info),
+                is_interrupted=not (is_recording(take) or was_stopped(take)),
+            )
     except (M3pdError, OSError) as error:
         return replace(entry, state="Damaged", health=Health.FAULT, reasons=(str(error),))
-    if info:
-        entry = replace(entry, started=info.started, is_simulated=info.simulated)
-    if alignment is None:
-        return entry
     is_interrupted = bool(alignment.recorded and alignment.recorded.interrupted)
-    entry = replace(entry, state="Aligned", is_interrupted=is_interrupted)
+    entry = replace(_described(entry, info), state="Aligned", is_interrupted=is_interrupted)
     if quality:
         entry = replace(
             entry,
@@ -77,6 +80,10 @@ def read_entry(take: TakeFolder) -> Entry:
         reasons = entry.reasons or (_INTERRUPTED,)
         return replace(entry, state="Interrupted", health=health, reasons=reasons)
     return entry
+
+
+def _described(entry: Entry, info: TakeInfo | None) -> Entry:
+    return replace(entry, started=info.started, is_simulated=info.simulated) if info else entry
 
 
 def _at_work(entry: Entry, job: Job | None) -> Entry:
@@ -111,6 +118,8 @@ class Worklist:
         """The newest take first. It is the same object until something changes."""
         self._recorder = recorder
         self._read: dict[TakeFolder, tuple[tuple[int, ...], Entry]] = {}
+        self._turns: dict[TakeFolder | None, int] = {}
+        """The order of this run's takes, which holds even if the system clock is set back."""
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_following, name="worklist", daemon=True)
         self._thread.start()
@@ -160,6 +169,10 @@ class Worklist:
             else _at_work(entry, jobs.get(take))
             for take, (_, entry) in self._read.items()
         ]
-        newest_first = tuple(sorted(entries, key=lambda entry: -entry.started))
+        if running:
+            self._turns.setdefault(running, len(self._turns) + 1)
+        newest_first = tuple(
+            sorted(entries, key=lambda entry: (-self._turns.get(entry.take, 0), -entry.started))
+        )
         if newest_first != self.entries:
             self.entries = newest_first

@@ -13,7 +13,7 @@ from m3pd.sync.errors import M3pdError
 from m3pd.tools.cli.shell import COULD_NOT_RUN
 
 if TYPE_CHECKING:
-    from PySide6.QtWidgets import QApplication
+    from PySide6.QtCore import QCoreApplication
 
 _WITHOUT_WINDOW = "To record in the terminal, add --headless."
 _PACKAGES = (
@@ -32,18 +32,10 @@ def open_window(
     demo: bool = False,
 ) -> None:
     """Run the window until it is closed. `given` holds `Settings` fields for this run alone."""
-    try:
-        choices = Choices(given, protocol=protocol, seconds=seconds, demo=demo)
-        subject = None if subject is None else checked_subject(subject)
-    except M3pdError as error:
-        if sys.stderr is None:  # started without a console
-            _application()
-            from m3pd.recorder.gui.questions import tell
-
-            tell(None, str(error)).exec()
-        raise
+    choices = Choices(given, protocol=protocol, seconds=seconds, demo=demo)
+    subject = None if subject is None else checked_subject(subject)
     rig = DemoRig(choices.settings) if demo else None  # it comes up while Qt is being loaded
-    application = _application()
+    qt = application()
     from PySide6.QtCore import QTimer
 
     from m3pd.recorder.gui.window import Window
@@ -54,11 +46,11 @@ def open_window(
         signals = QTimer(window, interval=_SIGNAL_POLL_MS)
         signals.timeout.connect(lambda: window.close_unasked() if interrupts.take() else None)
         signals.start()
-        application.exec()
+        qt.exec()
         window.shut_down()
 
 
-def _application() -> "QApplication":
+def application() -> "QCoreApplication":
     try:
         from PySide6.QtCore import QtMsgType, qInstallMessageHandler
         from PySide6.QtWidgets import QApplication
@@ -67,13 +59,13 @@ def _application() -> "QApplication":
 
     def leave_before_qt_aborts(kind: QtMsgType, *_: object) -> None:
         if kind == QtMsgType.QtFatalMsg:
-            print(_why_no_screen(), file=sys.stderr, flush=True)
+            print(_why_no_screen(), file=sys.__stderr__, flush=True)
             os._exit(COULD_NOT_RUN)
 
     qInstallMessageHandler(leave_before_qt_aborts)
-    application = QApplication(["m3pd"])
+    qt = QApplication.instance() or QApplication(["m3pd"])
     qInstallMessageHandler(None)
-    return application
+    return qt
 
 
 def _why_no_screen() -> str:

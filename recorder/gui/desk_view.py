@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QMouseEvent, QShortcut
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QMessageBox, QPushButton, QWidget
 
 from m3pd.recorder.desk.choices import Choices
@@ -29,11 +29,6 @@ _MARKERS = {"F2": "", "F3": "moved", "F4": "spoke"}
 _LEFT_PX, _RIGHT_PX = 264, 300
 
 
-class MainButton(QPushButton):
-    def mouseDoubleClickEvent(self, _: QMouseEvent) -> None:
-        """Its meaning changes with each click, so a double click counts as one."""
-
-
 class DeskView(QWidget):
     def __init__(self, desk: Desk, choices: Choices, offers: list[QPushButton]) -> None:
         """`offers` are shown while nothing is connected."""
@@ -47,9 +42,7 @@ class DeskView(QWidget):
         self._entries = Entries(desk)
         self._form = SubjectForm(desk, self._entries.commit)
         self._protocol = ProtocolBox(desk, choices)
-        self._main = MainButton(autoDefault=True)
-        self._main.setObjectName("main")
-        self._main.clicked.connect(self._go_on)
+        self._main = button("", "main", self._go_on)
         self._retake = button("Record again  (F6)", "retake", self._record_again)
         self._silence = button("Silence  (Esc)", "silence", self._hush)
         self._markers = [

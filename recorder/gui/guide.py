@@ -14,6 +14,7 @@ from m3pd.recorder.state import Health
 from m3pd.sync.take_info import Protocol
 
 _BAR_PX = 6
+_APART_PX = 10
 _SIGN_PX = 22
 _LINES_PX = (46, 150)
 
@@ -35,11 +36,15 @@ class Timeline(QWidget):
         (protocol, elapsed_s), c = self._shown, colours()
         endless_s = max(elapsed_s, 1e-9)
         lengths_s = [phase.seconds or endless_s for phase in protocol.phases]
-        scale, start_s = self.width() / sum(lengths_s), 0.0
+        names_px = [
+            self.fontMetrics().horizontalAdvance(p.name) + _APART_PX for p in protocol.phases
+        ]
+        widths_px = _shared_out(self.width(), lengths_s, names_px)
+        left, start_s = 0.0, 0.0
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for phase, length_s in zip(protocol.phases, lengths_s, strict=True):
-                left, width = start_s * scale, max(length_s * scale - 3, 1)
+            for phase, length_s, room_px in zip(protocol.phases, lengths_s, widths_px, strict=True):
+                width = max(room_px - 3, 1)
                 done = min(max(elapsed_s - start_s, 0) / length_s, 1)
                 painter.setPen(Qt.PenStyle.NoPen)
                 for share, opacity in ((1, 0.2), (done, 1)):
@@ -50,7 +55,17 @@ class Timeline(QWidget):
                     phase.name, Qt.TextElideMode.ElideRight, round(width)
                 )
                 painter.drawText(QRectF(left, _BAR_PX + 3, width + 3, 18), 0, name)
-                start_s += length_s
+                left, start_s = left + room_px, start_s + length_s
+
+
+def _shared_out(room_px: int, lengths_s: list[float], names_px: list[int]) -> list[float]:
+    """By length, but with room for each name if all of them fit."""
+    widths_px = [room_px * length_s / sum(lengths_s) for length_s in lengths_s]
+    if sum(names_px) >= room_px:
+        return widths_px
+    spare_px = [max(width - name, 0) for width, name in zip(widths_px, names_px, strict=True)]
+    kept = (room_px - sum(names_px)) / sum(spare_px)
+    return [name + kept * spare for name, spare in zip(names_px, spare_px, strict=True)]
 
 
 class Guide(Card):

@@ -4,6 +4,7 @@ import html
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -41,8 +42,13 @@ def label(text: str = "", role: str = "", name: str = "", *, wraps: bool = False
     return made
 
 
+class _Button(QPushButton):
+    def mouseDoubleClickEvent(self, _: QMouseEvent) -> None:
+        """It counts as one click: a second would mean the next step, or the next reading."""
+
+
 def button(text: str, name: str, on_click: Callable[[], object]) -> QPushButton:
-    made = QPushButton(text, autoDefault=True)  # so that Enter presses it too
+    made = _Button(text, autoDefault=True)  # so that Enter presses it too
     made.setObjectName(name)
     made.clicked.connect(lambda: on_click())
     return made

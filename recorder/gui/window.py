@@ -241,6 +241,7 @@ class Window(QMainWindow):
     def _switch_demo(self) -> None:
         def switch() -> None:
             other = self._other_choices or Choices({}, demo=not self._choices.demo)
+            other.settle()
             self._choices, self._other_choices = other, self._choices
             self._open()
 

@@ -1,12 +1,16 @@
 """Nothing that is entered lands on the wrong subject or is lost."""
 
+import time
 from pathlib import Path
 
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from m3pd.recorder.desk.desk import Step
 from m3pd.recorder.desk.participants import Participants
 from m3pd.sync.records import Event, EventKind
+from m3pd.sync.take_info import read_take_info
 from m3pd.tools.recorded.events import read_pressures
 from m3pd.tools.recorded.messages import read_messages
 
@@ -65,6 +69,30 @@ def test_a_cuff_reading_between_takes_waits_for_an_owner(arrive, tech, rig):
     tech = arrive(rig.given)
     tech.click("claim_nobody")
     assert not tech.control("stray_reading").isVisible()
+
+
+def test_a_double_click_settles_one_cuff_reading_and_not_the_next(tech, rig):
+    rig.cuff.measure()
+    rig.cuff.measure()
+    tech.wait(lambda: len(tech.desk.unclaimed) == 2)
+    tech.click("claim_nobody")
+    QTest.mouseDClick(tech.control("claim_nobody"), Qt.MouseButton.LeftButton)
+    QTest.mouseRelease(tech.control("claim_nobody"), Qt.MouseButton.LeftButton)
+    assert len(tech.desk.unclaimed) == 1
+
+
+def test_setting_the_clock_back_misdates_no_pressure_and_keeps_the_order(tech, monkeypatch):
+    tech.start()
+    tech.stop()
+    tech.click("main")
+    tech.type("pressure", "120 80 70")
+    time_ns = time.time_ns
+    monkeypatch.setattr(time, "time_ns", lambda: time_ns() - 3600 * 10**9)
+    take = tech.start()
+    tech.stop()
+    ((typed_ns, _),) = read_pressures(take)
+    assert 0 < read_take_info(take).started - typed_ns / 1e9 < 600
+    tech.wait(lambda: list(tech.worklist()) == ["002 v01", "001 v01"])
 
 
 def test_changing_the_id_asks_whose_the_entries_are(tech, study):

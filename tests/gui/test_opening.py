@@ -7,16 +7,22 @@ import sys
 import wave
 
 import pytest
+from PySide6.QtWidgets import QMessageBox
 
+from m3pd.recorder.demo.studies import refuse_demo_study
 from m3pd.recorder.desk.choices import Choices
 from m3pd.recorder.desk.worklist import read_entry
-from m3pd.recorder.gui import sounds
+from m3pd.recorder.gui import launcher, sounds
 from m3pd.recorder.gui.theme import DARK, colours
 from m3pd.recorder.remembered import recall, remembered_path
-from m3pd.recorder.settings import default_study
+from m3pd.recorder.settings import Settings, default_study
+from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import TakeFolder
+from m3pd.sync.records import Event, EventKind
+from m3pd.sync.take_info import read_take_info, write_take_info
 from support.face import cached_face_model
 from support.programs import command
+from support.raw_takes import STOP, append_log, write_raw_take
 
 
 def test_settings_are_remembered_but_the_command_line_is_not(tech, rig, tmp_path):
@@ -77,6 +83,51 @@ def test_a_second_window_leaves_the_study_to_the_first(arrive, tech, rig):
     tech.go_home()
     second.click("retry")
     assert second.text("subject") == "001"
+
+
+def test_real_takes_and_demo_takes_never_share_a_study(arrive, rig, study, takes_stay_unfinished):
+    demo = Choices({"study": study}, demo=True)
+    take = write_raw_take(study, [(0, STOP)])
+    tech = arrive(rig.given)
+    tech.wait(lambda: "is a study of demo takes" in tech.text("instead"))
+    tech.wait(tech.control("offer_settings").isVisible)
+    with pytest.raises(M3pdError, match="demo takes"):
+        refuse_demo_study(Settings(study=default_study(simulated=True)))
+
+    real = read_take_info(take).model_copy(update={"simulated": False})
+    write_take_info(TakeFolder(study / "002" / "v01"), real)
+    tech.click("retry")  # a stray rehearsal does not lock a real study
+    assert tech.text("subject") == "003"
+    demo.settle()
+    assert demo.settings.study == default_study(simulated=True) and "real takes" in demo.notices[0]
+
+
+def test_an_interrupted_take_is_known_before_it_is_aligned(study):
+    take = write_raw_take(study, [(0, Event(EventKind.START))])
+    assert read_entry(take).is_interrupted
+    append_log(take, [(1, STOP)])
+    assert not read_entry(take).is_interrupted
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words", "status"),
+    [
+        (["--subjet", "7"], "No such option", 2),
+        (["--demo", "--seconds", "long"], "--seconds", 2),
+        (["--demo", "--bitrate", "0"], "out of range", 2),
+        (["--demo", "--subject", "a/b"], "cannot be a subject's ID", 2),
+        (["--help"], "--protocol", 0),
+    ],
+)
+def test_without_a_console_a_box_shows_the_message(qapp, monkeypatch, arguments, words, status):
+    shown = []
+    monkeypatch.setattr(QMessageBox, "exec", lambda box: shown.append(box.text()) or box.close())
+    monkeypatch.setattr(sys, "argv", ["m3pd-window", *arguments])
+    monkeypatch.setattr(sys, "stdout", None)
+    monkeypatch.setattr(sys, "stderr", None)
+    with pytest.raises(SystemExit) as ending:
+        launcher.main()
+    assert ending.value.code == status and [words in text for text in shown] == [True]
 
 
 def test_a_take_that_cannot_start_says_why_and_keeps_the_entries(tech, study):

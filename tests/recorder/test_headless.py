@@ -15,6 +15,7 @@ from m3pd.sync.rawlog import Chunk, LogReader
 from m3pd.sync.take_info import read_take_info
 from support.face import cached_face_model
 from support.programs import command
+from support.raw_takes import write_raw_take
 from support.recording import column, events, headless, read_until, rows
 from support.sensors import framed_bytes
 from support.waiting import wait_until
@@ -136,6 +137,13 @@ def test_bad_options_are_refused_in_words(tmp_path, arguments, cause):
         output = run.communicate()[0]
     assert (run.returncode, cause in output, "Traceback" in output) == (2, True, False)
     assert not any(tmp_path.iterdir())
+
+
+def test_a_real_take_is_refused_among_demo_takes(tmp_path):
+    write_raw_take(tmp_path / "study")
+    with headless(tmp_path / "study", oximeter=tmp_path / "port") as run:
+        assert "is a study of demo takes" in run.communicate()[0]
+    assert run.returncode == 2
 
 
 def test_the_demo_writes_the_whole_layout_and_keeps_it(tmp_path):
