@@ -23,9 +23,10 @@ from m3pd.tools.pulse.filters import (
 SHORTEST_BEAT_S = 0.23
 LONGEST_BEAT_S = 2.2
 _DICROTIC_S = 0.48  # the dicrotic wave rises within this time of the upstroke
+_REFILL_S = 0.36  # a beat that comes sooner after the last hardly raises a pulse
 _STRONG = 0.45  # of the typical upstroke's slope
-_SHAPE_S = (-0.15, 0.3)  # the part of a beat that hardly depends on its neighbours
-_BEATS_PER_SHAPE = 60
+_SHAPE_S = (-0.12, 0.24)  # the part of a beat that hardly depends on its neighbours
+_BEATS_PER_SHAPE = 200  # enough to outlast a run in which every other beat is early
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,10 @@ def find_upstrokes(signal: Even) -> Upstrokes:
         since = (peaks[mine] - beats[owner[mine]]).clip(0, len(tail) - 1)
         rise[mine] -= np.where(strong[mine], 0, tail[since])
 
+    # A weak beat counts as strong where nothing else explains it, or bigeminy would read as half.
+    apart = np.minimum(peaks - beats[owner], (beats + lengths)[owner] - peaks) > _REFILL_S * rate_hz
+    strong |= apart & (rise > 0.2) & (likeness > 0.8) & (likeness[strong][owner] > 0.95)
+
     largest = np.zeros(len(beats))
     np.maximum.at(largest, owner[~strong], rise[~strong])
     noise = running_median(largest, 6)[owner]
@@ -93,13 +98,19 @@ def find_upstrokes(signal: Even) -> Upstrokes:
 
 
 def _strong_upstrokes(slope: Floats, peaks: Ints, rate_hz: float) -> Ints:
+    steep = peaks[slope[peaks] > _STRONG]
     kept: list[int] = []
-    for peak in peaks[slope[peaks] > _STRONG].tolist():
-        since_s = (peak - kept[-1]) / rate_hz if kept else np.inf
-        if since_s < SHORTEST_BEAT_S:
-            if slope[peak] > slope[kept[-1]]:
+    for peak, until_s in zip(steep.tolist(), np.diff(steep, append=np.inf) / rate_hz, strict=True):
+        # The signal may begin just after an upstroke.
+        last, height = (kept[-1], min(slope[kept[-1]], 1.2)) if kept else (0, 1)
+        since_s = (peak - last) / rate_hz
+        # A pause after it makes a dicrotic wave likelier than one more beat of a fast run.
+        pause = until_s > 1.4 * since_s
+        least = (0.85 if pause else 0.65) if since_s < _DICROTIC_S else 0.55 * pause
+        if kept and since_s < SHORTEST_BEAT_S:
+            if slope[peak] > slope[last]:
                 kept[-1] = peak
-        elif since_s > _DICROTIC_S or slope[peak] > 0.65 * min(slope[kept[-1]], 1.2):
+        elif slope[peak] > least * height:
             kept.append(peak)
     return np.array(kept, dtype=int)
 

@@ -9,9 +9,10 @@ from m3pd.tools.pulse.estimate import Pulse, too_short
 from m3pd.tools.pulse.filters import Even, band_pass, interpolate, neighbourhoods, running_rms
 from m3pd.tools.pulse.rates import WindowRates, at_least
 from m3pd.tools.pulse.tracking import USUAL_BPM
-from m3pd.tools.pulse.trust import EVIDENCE_S, QUALITY_OF_NOISE
+from m3pd.tools.pulse.trust import EVIDENCE_S
 
 _FAINTEST_LEVELS = 0.05
+_WORTHLESS = 0.3  # a quality that noise often reaches
 _GUESS_WEIGHT = 2e-4  # that of a reading barely better than noise
 _JOLT = 4.0  # times the loudness of the calmer seconds around
 _MEMORY_S = 15.0  # how long a heart rate says something about the next
@@ -59,15 +60,16 @@ def _is_artefact(times_s: Floats, rgb: Floats, bpm: float) -> bool:
     cycles = steps[: len(steps) // period * period].reshape(-1, period, 3)
     jumps = np.quantile(abs(cycles), 0.65, axis=0)  # a key frame may fall in every other cycle
     channel = jumps.max(axis=0).argmax()
-    jump, swing = jumps[:, channel].max(), np.ptp(cycles[..., channel].mean(axis=0).cumsum())
+    jump = jumps[:, channel].max()
+    swing = np.median(np.ptp(cycles[..., channel].cumsum(axis=1), axis=1))
     # At a low frame rate a real upstroke fits into one frame too.
     abrupt = jump * frames_per_min / 1800 > 0.6 * swing
-    return bool(abrupt and jump > 2.5 * np.median(jumps[:, channel]))
+    return bool(abrupt and jump > 2 * np.sort(jumps[:, channel])[-3])
 
 
 def leaning_on_neighbours(rates: WindowRates, windows: Floats) -> WindowRates:
     """Average each untrusted rate with the better ones around it, or failing those a usual rate."""
-    weights = np.where(np.isnan(rates.bpm), 0, (rates.quality - QUALITY_OF_NOISE).clip(0) ** 2)
+    weights = np.where(np.isnan(rates.bpm), 0, (rates.quality - _WORTHLESS).clip(0) ** 2)
     bpm = rates.bpm.copy()
     # An unproven line at an unusual rate is more often breathing or motion than a pulse.
     weights *= np.where(

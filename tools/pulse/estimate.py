@@ -12,9 +12,10 @@ import numpy as np
 from m3pd.sync.arrays import Bools, Floats
 from m3pd.tools.pulse.beats import find_upstrokes, upright
 from m3pd.tools.pulse.filters import Even, band_pass, resample, running_mean, running_median
+from m3pd.tools.pulse.irregular import is_irregular
 from m3pd.tools.pulse.rates import WindowRates, mean_rates, window_means, window_shares
-from m3pd.tools.pulse.rhythm import Rhythm, choose_beats, is_irregular
-from m3pd.tools.pulse.tracking import along_track, beats_on_track, track_rate
+from m3pd.tools.pulse.rhythm import Rhythm, choose_beats
+from m3pd.tools.pulse.tracking import Track, along_track, beats_on_track, track_rate
 from m3pd.tools.pulse.trust import (
     GOOD_ENOUGH,
     QUALITY_OF_NOISE,
@@ -61,15 +62,15 @@ def wave_rates(times_s: Floats, wave: Floats, windows: Floats) -> WindowRates:
 
 def read_pulse(signal: Even, windows: Floats, has_data: Bools | None = None) -> Pulse:
     """A window gets a rate if it `has_data`: by default, if any of its samples is known."""
-    times_s, rate_hz = signal.times_s, signal.rate_hz
-    if len(times_s) < SHORTEST_SIGNAL_S * rate_hz or not len(windows):
+    times_s = signal.times_s
+    if len(times_s) < SHORTEST_SIGNAL_S * signal.rate_hz or not len(windows):
         return Pulse.without_data(windows)
     signal = upright(signal)
-    track = track_rate(signal.values[:, None], rate_hz, signal.known)
+    track = track_rate(signal.values[:, None], signal.rate_hz, signal.known)
     tracked_beats_s = beats_on_track(signal, track)
     upstrokes = find_upstrokes(signal)
     if len(upstrokes.times_s):
-        purity = running_mean(track.purity[:, 0], 20 * rate_hz)
+        purity = running_mean(track.purity[:, 0], 20 * signal.rate_hz)
         local = (np.interp(upstrokes.times_s, times_s, each) for each in (1 / track.hz, purity))
         rhythm = choose_beats(upstrokes, *local)
     else:
@@ -77,38 +78,55 @@ def read_pulse(signal: Even, windows: Floats, has_data: Bools | None = None) -> 
 
     by_beats = beat_quality(signal, upstrokes, rhythm, windows)
     by_line = line_quality(signal, track, windows)
-    # Among clear beats even a spoilt window is better counted: the rhythm may be irregular.
-    clear = np.maximum(by_beats, running_median(by_beats, 2)) >= GOOD_ENOUGH
+    counted = _better_counted(by_beats, by_line)
     counted_bpm = mean_rates(rhythm.beats_s, windows)
     tracked_bpm = 60 * window_means(times_s, track.hz, windows)
     readings = np.array([counted_bpm, mean_rates(tracked_beats_s, windows), tracked_bpm])
     middle_bpm = np.median(np.where(np.isnan(readings), tracked_bpm, readings), axis=0)
-    bpm = np.where(clear, counted_bpm, middle_bpm)
+    bpm = np.where(counted, counted_bpm, middle_bpm)
     cover = window_shares(times_s, signal.known, windows)
     bpm[~(cover > 0 if has_data is None else has_data)] = np.nan
 
     agrees = abs(bpm / tracked_bpm - 1) < _AGREEMENT
     quality = np.maximum(by_beats, np.where(agrees, by_line, by_line / 2)) * np.isfinite(bpm)
     rates = WindowRates(bpm, quality > GOOD_ENOUGH, quality).doubting(
-        (cover < _LEAST_COVER) | (clear & ~count_is_firm(rhythm, windows))
+        (cover < _LEAST_COVER) | (counted & ~count_is_firm(rhythm, windows))
     )
-    sure = _sure_intervals(rhythm, windows, rates.ok)
-    # A few sure beats earn a window no trust, but do lift it above noise.
-    sure_share = np.nan_to_num(window_means(rhythm.beats_s[1:], sure, windows))
-    lifted = np.where(sure_share > 0.15, QUALITY_OF_NOISE + 0.2 * np.sqrt(sure_share), 0)
-    rates = replace(rates, quality=np.maximum(rates.quality, lifted))
+    sure = _sure_intervals(signal, rhythm, windows, rates.ok)
+    rates = replace(rates, quality=np.maximum(rates.quality, _worth(rhythm, sure, windows)))
 
     # A narrow band would make any noise look like a pulse, so only a likely line gets one.
-    narrow = np.interp(times_s, windows.mean(axis=1), ~clear * (12 * (by_line - 0.4)).clip(0, 1))
-    wave = band_pass(signal.values, rate_hz, 0.5, 5.0)
-    wave += narrow * (along_track(wave, rate_hz, track) - wave)
-    wave[~signal.known] = np.nan
-    irregular = clear & (by_beats > QUALITY_OF_NOISE) & is_irregular(rhythm, windows)
-    return Pulse(times_s, wave, rhythm.beats_s, sure, rates, irregular)
+    narrow = np.interp(times_s, windows.mean(axis=1), ~counted * (12 * (by_line - 0.4)).clip(0, 1))
+    irregular = counted & (by_beats > QUALITY_OF_NOISE) & is_irregular(rhythm, windows)
+    return Pulse(times_s, _cleaned(signal, track, narrow), rhythm.beats_s, sure, rates, irregular)
 
 
-def _sure_intervals(rhythm: Rhythm, windows: Floats, ok: Bools) -> Bools:
-    """Both beats were seen, and are typical or lie in a trusted window."""
+def _better_counted(by_beats: Floats, by_line: Floats) -> Bools:
+    """Among clear beats even a spoilt window is better counted: the rhythm may be irregular."""
+    clear = np.maximum(by_beats, running_median(by_beats, 2)) >= GOOD_ENOUGH
+    clear_nearby = running_mean(clear.astype(float), 9) > 0.2
+    return np.asarray(clear | (clear_nearby & (by_line < GOOD_ENOUGH)))
+
+
+def _sure_intervals(signal: Even, rhythm: Rhythm, windows: Floats, ok: Bools) -> Bools:
+    """Both beats were seen, with no gap between, and are typical or lie in a trusted window."""
     trusted = np.interp(rhythm.beats_s, windows.mean(axis=1), ok) > 0.5
     good = rhythm.seen & (rhythm.typical | trusted)
-    return np.asarray(good[:-1] & good[1:] & rhythm.firm[1:])
+    whole = np.diff(np.searchsorted(signal.times_s[~signal.known], rhythm.beats_s)) == 0
+    return np.asarray(good[:-1] & good[1:] & rhythm.firm[1:] & whole)
+
+
+def _worth(rhythm: Rhythm, sure: Bools, windows: Floats) -> Floats:
+    """A few sure beats earn a window no trust, but do lift its quality above that of noise."""
+    if len(rhythm.beats_s) < 2:
+        return np.zeros(len(windows))
+    sure_s = np.concatenate([[0], np.cumsum(np.diff(rhythm.beats_s) * sure)])
+    share = (np.diff(np.interp(windows, rhythm.beats_s, sure_s)) / np.diff(windows))[:, 0]
+    return np.where(share > 0.15, QUALITY_OF_NOISE + 0.2 * np.sqrt(share), 0)
+
+
+def _cleaned(signal: Even, track: Track, narrow: Floats) -> Floats:
+    """The wave in the pulse's band, and narrowed to the track as far as `narrow` (0..1) says."""
+    wave = band_pass(signal.values, signal.rate_hz, 0.5, 5.0)
+    wave += narrow * (along_track(wave, signal.rate_hz, track) - wave)
+    return np.where(signal.known, wave, np.nan)

@@ -8,22 +8,19 @@ steady rhythm carries the count through noise, and an irregular one is left to i
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from m3pd.sync.arrays import Bools, Floats, Ints
 from m3pd.tools.pulse.beats import LONGEST_BEAT_S, SHORTEST_BEAT_S, Upstrokes
 from m3pd.tools.pulse.filters import running_mean, running_median
-from m3pd.tools.pulse.rates import at_least, window_means
 
-_CLEAR_LIKENESS = 0.93
-_LEAST_NOISE = 0.1
-_LEAST_SPREAD = 0.06  # of the logarithm of the intervals
+TRUSTED_LIKENESS = 0.96
+_CLEAR_LIKENESS = 0.93  # enough to learn the usual interval from
+_LEAST_NOISE = 0.08
+_LEAST_SPREAD = 0.04  # of the logarithm of the intervals
 _HIDDEN_BEAT_COST = 2.5  # a beat lost in an artefact, or too early to raise a pulse
 _DOUBT = 2.0  # a count is firm if it survives this much bias for and against every beat
-_FREEDOM = 6  # of the Student's t that intervals are taken to follow
+_FREEDOM = 4  # of the Student's t that intervals are taken to follow
 _PREDECESSORS = 24
-_IRREGULAR = 0.06  # the median share by which an interval misses its prediction
-_OUT_OF_TURN = 0.65  # the bend in three log intervals that a beat a fifth early makes
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,9 @@ class Rhythm:
 def choose_beats(upstrokes: Upstrokes, tracked_s: Floats, purity: Floats) -> Rhythm:
     """`tracked_s` is the spectrum's beat interval at each upstroke, and `purity` its support."""
     usual_s, spread = _expected_intervals(upstrokes, tracked_s, purity)
-    noise = upstrokes.noise.clip(_LEAST_NOISE)
+    # What is unlike a beat in an upstroke is noise too, so a jolt earns little for its height.
+    misfit = upstrokes.rise * np.sqrt(1 - upstrokes.likeness.clip(0, 1) ** 2)
+    noise = np.maximum(upstrokes.noise, misfit / 2).clip(_LEAST_NOISE)
     height = upstrokes.rise.clip(max=1) * upstrokes.likeness.clip(0.5)
     earned = 2 * (height - noise - _LEAST_NOISE / 2) / noise
     chosen, numbers = _best_series(upstrokes.times_s, earned, usual_s, spread, bias=0)
@@ -55,29 +54,9 @@ def choose_beats(upstrokes: Upstrokes, tracked_s: Floats, purity: Floats) -> Rhy
     likeness[numbers] = upstrokes.likeness[chosen]
     for bias in (_DOUBT, -_DOUBT):
         chosen, numbers = _best_series(upstrokes.times_s, earned, usual_s, spread, bias)
-        counts = np.diff(np.interp(beats_s, upstrokes.times_s[chosen], numbers))
-        firm[1:] &= abs(counts - 1) < 0.3
-    return Rhythm(beats_s, seen, running_mean(likeness, 3) > _CLEAR_LIKENESS, firm)
-
-
-def is_irregular(rhythm: Rhythm, windows: Floats) -> Bools:
-    """Windows with a beat out of turn, or amid intervals that no smooth swing predicts.
-
-    Breathing sways a young heart as widely as fibrillation does, but predictably.
-    """
-    irregular = np.zeros(len(windows), bool)
-    if len(rhythm.beats_s) < 10:
-        return irregular
-    seen = sliding_window_view(rhythm.seen, 4).all(axis=1)
-    triples = sliding_window_view(np.log(np.diff(rhythm.beats_s)), 3)[seen]
-    times_s = rhythm.beats_s[3:][seen]
-    for index, (first, end) in enumerate(np.searchsorted(times_s, at_least(windows, 30))):
-        if end - first >= 10:
-            near = triples[first:end] - triples[first:end].mean(axis=0)
-            errors = near[:, 2] - near[:, :2] @ np.linalg.lstsq(near[:, :2], near[:, 2])[0]
-            irregular[index] = np.median(abs(errors)) > _IRREGULAR
-    out_of_turn = abs(np.diff(triples, 2)[:, 0]) > _OUT_OF_TURN
-    return irregular | (window_means(times_s, out_of_turn, windows) > 0)
+        counts = np.diff(np.interp(beats_s, upstrokes.times_s[chosen], numbers, np.nan, np.nan))
+        firm[1:] &= ~(abs(counts - 1) > 0.3)  # a beat more or less at either end changes no rate
+    return Rhythm(beats_s, seen, running_mean(likeness, 3) > TRUSTED_LIKENESS, firm)
 
 
 def _expected_intervals(
@@ -85,18 +64,19 @@ def _expected_intervals(
 ) -> tuple[Floats, Floats]:
     """The usual interval at each upstroke, and the spread of its logarithm.
 
-    Strong upstrokes tell where they are clear, unless they scatter around a pure spectral line.
+    The clear beats nearby tell, unless they are few or scatter around a pure spectral line.
     """
     beats_s = upstrokes.times_s[upstrokes.strong]
     clear = upstrokes.likeness[upstrokes.strong] > _CLEAR_LIKENESS
-    logs = np.log(np.diff(beats_s).clip(max=LONGEST_BEAT_S))
+    both = clear[:-1] & clear[1:]
+    if both.sum() < 3:
+        return tracked_s, np.full(len(tracked_s), _LEAST_SPREAD)
+    logs = np.log(np.diff(beats_s)[both].clip(max=LONGEST_BEAT_S))
     usual = running_median(logs, 12)
     spread = 1.48 * running_median(abs(logs - usual), 20)
-    usual, spread, clear_share = (
-        np.interp(upstrokes.times_s, beats_s[1:], local)
-        for local in (usual, spread, running_mean(clear[1:].astype(float), 41))
-    )
-    counted = (clear_share > 0.7) & ((purity < 0.7) | (spread < 0.1))
+    usual, spread = (np.interp(upstrokes.times_s, beats_s[1:][both], x) for x in (usual, spread))
+    clear_share = np.interp(upstrokes.times_s, beats_s, running_mean(clear.astype(float), 120))
+    counted = (clear_share > 0.6) & ((purity < 0.7) | (spread < 0.1))
     return (
         np.where(counted, np.exp(usual), tracked_s),
         np.where(counted, spread, 0).clip(_LEAST_SPREAD),
@@ -110,11 +90,13 @@ def _best_series(
     earlier = np.arange(len(times_s))[:, None] - np.arange(_PREDECESSORS, 0, -1)
     gaps_s = np.where(earlier < 0, 0, times_s[:, None] - times_s[earlier.clip(0)])
     lengths = gaps_s.clip(SHORTEST_BEAT_S) / usual_s[:, None]
+    # In an irregular rhythm a long interval is no sign of a hidden beat.
+    hiding = _HIDDEN_BEAT_COST + 10 * (spread[:, None] - _LEAST_SPREAD)
 
     def score(counts: Floats | int) -> Floats:
         distance = np.log(lengths / counts) / spread[:, None]
         surprise = (_FREEDOM + 1) / 2 * np.log1p(distance**2 / _FREEDOM)
-        return np.asarray(counts * (bias - surprise) - _HIDDEN_BEAT_COST * (counts - 1))
+        return np.asarray(counts * (bias - surprise) - hiding * (counts - 1))
 
     several = np.round(lengths).clip(2)
     as_one, as_several = np.where(gaps_s < LONGEST_BEAT_S, score(1), -np.inf), score(several)

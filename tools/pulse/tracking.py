@@ -58,14 +58,18 @@ def track_rate(waves: Floats, rate_hz: float, usable: Bools) -> Track:
     unusual = _COST_OF_UNUSUAL * np.log(_RATES_BPM / USUAL_BPM) ** 2
     bpm = _RATES_BPM[_best_path(heard**2 * np.log(score + score.mean() + TINY) - unusual)]
 
-    bins = np.arange(power.shape[-1])
-    near = (abs(bins - bpm[:, None]) <= 9) | (abs(bins - 2 * bpm[:, None]) <= 12)
+    near = on_line(np.arange(power.shape[-1]), bpm[:, None])
     purity = (power * near[:, None]).sum(axis=-1) * heard
     samples, centres = np.arange(len(waves), dtype=float), hop * np.arange(len(bpm))
     return Track(
         running_mean(np.interp(samples, centres, bpm / 60), 3 * rate_hz),
         interpolate(samples, centres, purity),
     )
+
+
+def on_line(bins_bpm: Floats | Ints, bpm: Ints | float) -> Bools:
+    """The bins of a spectrum that a pulse at this rate and its second harmonic fill."""
+    return np.asarray((abs(bins_bpm - bpm) <= 9) | (abs(bins_bpm - 2 * bpm) <= 12))
 
 
 def _spectra(signals: Floats, rate_hz: float, hop: int) -> Floats:

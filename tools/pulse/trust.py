@@ -7,15 +7,14 @@ import numpy as np
 
 from m3pd.sync.arrays import Bools, Floats
 from m3pd.tools.pulse.beats import Upstrokes, skewness, upstroke_slope
-from m3pd.tools.pulse.filters import Even, running_mean
+from m3pd.tools.pulse.filters import TINY, Even, running_mean, standardise
 from m3pd.tools.pulse.rates import at_least, mean_rates, window_means, window_shares
-from m3pd.tools.pulse.rhythm import Rhythm
-from m3pd.tools.pulse.tracking import Track, level_slope
+from m3pd.tools.pulse.rhythm import TRUSTED_LIKENESS, Rhythm
+from m3pd.tools.pulse.tracking import Track, level_slope, on_line
 
 GOOD_ENOUGH = 0.5
 QUALITY_OF_NOISE = 0.25
-_TRUSTED_LIKENESS = 0.96
-_LEAST_SKEW = 0.5  # a pulse rises faster than it falls; noise does not
+_LEAST_SKEW = 0.5  # noise has none
 EVIDENCE_S = 10.0  # noise can look like a pulse for a shorter time
 _ARRIVAL_S = 0.5  # the most that a pulse trails its heartbeat by
 
@@ -26,13 +25,19 @@ def beat_quality(signal: Even, upstrokes: Upstrokes, rhythm: Rhythm, windows: Fl
     strong = upstrokes.strong
     likeness = window_means(upstrokes.times_s[strong], upstrokes.likeness[strong], windows)
     slope = upstroke_slope(signal)
-    skew = [skewness(slope[slice(*ends)]) for ends in np.searchsorted(signal.times_s, windows)]
+    skew = [_sharpness(slope[slice(*ends)]) for ends in np.searchsorted(signal.times_s, windows)]
     quality = np.minimum(
-        GOOD_ENOUGH + 0.5 * (likeness - _TRUSTED_LIKENESS) / (1 - _TRUSTED_LIKENESS),
+        GOOD_ENOUGH + 0.5 * (likeness - TRUSTED_LIKENESS) / (1 - TRUSTED_LIKENESS),
         GOOD_ENOUGH + np.array(skew) - _LEAST_SKEW,
     )
     quality = np.minimum(quality, 4 * window_means(rhythm.beats_s, rhythm.seen, windows) - 3)
     return np.asarray(np.nan_to_num(quality).clip(0, 1))
+
+
+def _sharpness(slope: Floats) -> float:
+    """A pulse rises faster than it falls, or has narrow crests between wide troughs."""
+    bend = -np.diff(slope)
+    return max(skewness(slope), skewness(standardise(bend) / 2) if len(bend) else 0)
 
 
 def line_quality(signal: Even, track: Track, windows: Floats) -> Floats:
@@ -46,14 +51,34 @@ def line_quality(signal: Even, track: Track, windows: Floats) -> Floats:
         for part in (np.cos, np.sin)
     )
     share = (in_step + window_shares(times_s, track.purity[:, 0], windows)) / 2
+    hz = np.interp(windows.mean(axis=1), times_s, track.hz)
+    pieces = (slope[slice(*ends)] for ends in np.searchsorted(times_s, windows))
+    background = [
+        _background(piece, at, signal.rate_hz) for piece, at in zip(pieces, hz, strict=True)
+    ]
     # What noise reaches at its luckiest: more at slow rates, where a window holds fewer cycles.
-    by_chance = 0.32 + 0.22 / np.interp(windows.mean(axis=1), times_s, track.hz)
+    by_chance = np.minimum(0.16 + 0.22 / hz + 0.6 * np.array(background), 0.85)
     return np.asarray((GOOD_ENOUGH + share - by_chance).clip(0, 1))
+
+
+def _background(slope: Floats, line_hz: float, rate_hz: float) -> float:
+    """The share of the noise under a line and its harmonic, by a smooth curve beside them.
+
+    Slow wandering crowds its power into a narrow band, and so looks far more like a line than hiss.
+    """
+    size = max(len(slope), round(EVIDENCE_S * rate_hz))
+    hz = np.fft.rfftfreq(size, 1 / rate_hz)
+    band = (hz > 0.45) & (hz < 4.5)
+    hz, power = hz[band], abs(np.fft.rfft(slope * np.hanning(len(slope)) ** 0.4, size))[band] ** 2
+    on = on_line(60 * hz, 60 * line_hz)
+    curve = np.polyfit(np.log(hz[~on]), np.log(running_mean(power[~on], 3) + TINY), 2)
+    noise = np.exp(np.polyval(curve, np.log(hz)))
+    return float(noise[on].sum() / noise.sum())
 
 
 def count_is_firm(rhythm: Rhythm, windows: Floats) -> Bools:
     """No beat is in doubt, and the rate does not hang on which side of an edge a beat falls."""
     bpm = mean_rates(rhythm.beats_s, windows)
-    moved_bpm = [mean_rates(rhythm.beats_s, windows + _ARRIVAL_S * share) for share in (0.5, 1)]
-    settled = abs(np.array(moved_bpm) - bpm).max(axis=0) < 3 * EVIDENCE_S / np.diff(windows)[:, 0]
+    moved_bpm = mean_rates(rhythm.beats_s, windows + _ARRIVAL_S)
+    settled = abs(moved_bpm - bpm) < 3 * EVIDENCE_S / np.diff(windows)[:, 0]
     return np.asarray(settled & (window_means(rhythm.beats_s, rhythm.firm, windows) == 1))
