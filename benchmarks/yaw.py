@@ -94,7 +94,7 @@ def train(networks, options):
 
 
 def score(networks, film):
-    """Each network's error in bpm and r with the true wave, and the mean error of the yaw."""
+    """Each network's error in bpm and r with the true wave, and the true and read yaws."""
     waves = {name: ModelWave(network_scorer(network)) for name, network in networks.items()}
     scan = scan_of(film, WINDOW_FRAMES)
     for name, clip in clips_for(networks, scan):
@@ -107,17 +107,18 @@ def score(networks, film):
         error_bpm = abs(wave_rates(times_s, wave, window).bpm[0] - true_bpm)
         scores[name] = error_bpm, np.corrcoef(wave, film.subject.pulse(times_s))[0, 1]
     true_deg = [film.pose(t_s).yaw_deg for t_s in scan.times_s[Camera.FRONT]]
-    return scores, abs(scan.face.pose_deg[:, 0] - true_deg)
+    return scores, (true_deg, scan.face.pose_deg[:, 0])
 
 
 def print_yaw_table(networks, subjects):
     print(f"\n{subjects} unseen subjects, a 10 s window each per range")
     print(f"{'yaw':8}{'model':16}{'MAE bpm':>14}{'to frontal':>12}{'median':>8}{'wave r':>8}")
-    frontal_bpm = {}
+    frontal_bpm, poses_deg = {}, []
     for low_deg, high_deg in pairwise(YAW_EDGES_DEG):
         yaws_deg = low_deg + (np.arange(subjects) + 0.5) * (high_deg - low_deg) / subjects
         films = [filmed(FIRST_TEST_SEED + index, yaw) for index, yaw in enumerate(yaws_deg)]
-        scores, off_deg = zip(*(score(networks, film) for film in films), strict=True)
+        scores, poses = zip(*(score(networks, film) for film in films), strict=True)
+        poses_deg += poses
         for name in networks:
             errors_bpm, correlations = np.array([each[name] for each in scores]).T
             mae_bpm, doubt_bpm = errors_bpm.mean(), errors_bpm.std(ddof=1) / subjects**0.5
@@ -126,10 +127,12 @@ def print_yaw_table(networks, subjects):
                 f"{mae_bpm / frontal_bpm.setdefault(name, mae_bpm):12.2f}"
                 f"{np.median(errors_bpm):8.2f}{correlations.mean():8.2f}"
             )
-        print(
-            f"{'':8}face found in {np.isfinite(off_deg).mean():.1%} of frames; estimated yaw off by "
-            f"{np.nanmean(off_deg):.1f} degrees, at most {np.nanmax(off_deg):.1f}"
-        )
+    true_deg, read_deg = np.concatenate(poses_deg, axis=1)
+    off_deg = abs(read_deg - true_deg)[abs(true_deg) <= 45]
+    print(
+        f"Face found in {np.isfinite(read_deg).mean():.1%} of frames. Up to 45 degrees the yaw is "
+        f"off by {np.nanmean(off_deg):.1f} on average and {np.nanmax(off_deg):.1f} at most"
+    )
 
 
 def timed(costs_ms, stage, work, *arguments):
