@@ -1,0 +1,1 @@
+"""A clinic day with mishaps, shared by tests/clinic and benchmarks/clinic_day.py."""
