@@ -137,8 +137,11 @@ def _finish(
         quality = read_quality(other)
         verdict = quality.verdict if quality else "not checked"
         terminal.say(f"{other.path}: {verdict}", "bold")
-        for reason in (*(quality.reasons if quality else ()), *filter(None, [job.problem])):
-            terminal.say(f"- {reason}")
+        findings = (*quality.reasons, *quality.remarks) if quality else ()
+        for line in filter(None, (*findings, job.problem)):
+            terminal.say(f"- {line}")
+        if quality:
+            terminal.say(f"Report: {other.report}")
         if other == take:
             is_good = verdict in ("keep", "review") and not job.problem
     return is_good

@@ -42,7 +42,7 @@ from m3pd.sync.take_info import LONGEST_TAKE_S, Activity, Protocol
 _TICK_S = 0.1
 _LATE_TICK_NS = 700_000_000
 _CLOCK_STEP_NS = 1_000_000_000
-_PHONE_STOP_NS = 4_000_000_000
+_PHONE_STOP_NS = 40_000_000_000  # only while it still answers, as when its storage is slow
 _LABELS_OUTLAST_VIDEO_NS = 150_000_000
 
 
