@@ -11,6 +11,7 @@ from m3pd.tools.pulse.filters import Even, resample, running_swing
 from m3pd.tools.pulse.mixing import blend
 from m3pd.tools.pulse.rates import window_means
 
+_LUMA = np.array([0.299, 0.587, 0.114])
 _DARKEST = 8.0
 _BRIGHTEST = 254.7
 _MOST_UNEVEN = 0.06
@@ -56,7 +57,9 @@ def finger_wave(times_s: Floats, rgb: Floats, covered: Bools) -> Even:
         return replace(colour, values=colour.values[:, 0])
     swing = running_swing(colour.values, colour.rate_hz)
     still = calm(colour) & (swing.max(axis=1) < _LARGEST_PULSE * colour.values.max(axis=1))
-    return replace(colour, values=blend(-colour.values, colour.rate_hz, still), known=still)
+    # An encoder spends its bits on brightness, so its errors of colour cancel there.
+    waves = -np.column_stack([colour.values, colour.values @ _LUMA])
+    return replace(colour, values=blend(waves, colour.rate_hz, still), known=still)
 
 
 def finger_pulse(

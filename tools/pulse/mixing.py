@@ -10,8 +10,8 @@ from m3pd.tools.pulse.tracking import level_slope, track_rate
 def blend(waves: Floats, rate_hz: float, usable: Bools) -> Floats:
     """One wave from the columns of `waves`. A column that runs against the best one is turned."""
     purity = running_mean(track_rate(waves, rate_hz, usable).purity, 6 * rate_hz)
-    odds = purity / (1.02 - purity)
-    weights = odds**2 / ((odds**2).sum(axis=1, keepdims=True) + TINY)
+    odds = (purity / (1.02 - purity)) ** 4
+    weights = odds / (odds.sum(axis=1, keepdims=True) + TINY**2)
     slopes = level_slope(waves, rate_hz)
     leader = slopes[:, weights.sum(axis=0).argmax()]
     signs = np.where(leader @ (slopes * weights) < 0, -1.0, 1.0)

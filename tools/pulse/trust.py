@@ -36,8 +36,9 @@ def beat_quality(signal: Even, upstrokes: Upstrokes, rhythm: Rhythm, windows: Fl
 
 def _sharpness(slope: Floats) -> float:
     """A pulse rises faster than it falls, or has narrow crests between wide troughs."""
-    bend = -np.diff(slope)
-    return max(skewness(slope), skewness(standardise(bend) / 2) if len(bend) else 0)
+    if len(slope) < 2:
+        return 0.0
+    return max(skewness(slope), 0.8 * skewness(standardise(-np.diff(slope)) / 2))
 
 
 def line_quality(signal: Even, track: Track, windows: Floats) -> Floats:
