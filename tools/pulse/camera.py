@@ -1,4 +1,4 @@
-"""For both views: distrust of jolts and of the encoder's rhythm, and a guess where they fail."""
+"""For both views: distrust of jolts and of the encoder's rhythm."""
 
 from dataclasses import replace
 
@@ -7,15 +7,11 @@ import numpy as np
 from m3pd.sync.arrays import Bools, Floats
 from m3pd.tools.pulse.estimate import Pulse, too_short
 from m3pd.tools.pulse.filters import Even, band_pass, interpolate, neighbourhoods, running_rms
-from m3pd.tools.pulse.rates import WindowRates, at_least
-from m3pd.tools.pulse.tracking import USUAL_BPM
+from m3pd.tools.pulse.rates import at_least
 from m3pd.tools.pulse.trust import EVIDENCE_S
 
 _FAINTEST_LEVELS = 0.05
-_WORTHLESS = 0.3  # a quality that noise often reaches
-_GUESS_WEIGHT = 2e-4  # that of a reading barely better than noise
 _JOLT = 4.0  # times the loudness of the calmer seconds around
-_MEMORY_S = 15.0  # how long a heart rate says something about the next
 
 
 def calm(signal: Even) -> Bools:
@@ -65,20 +61,3 @@ def _is_artefact(times_s: Floats, rgb: Floats, bpm: float) -> bool:
     # At a low frame rate a real upstroke fits into one frame too.
     abrupt = jump * frames_per_min / 1800 > 0.6 * swing
     return bool(abrupt and jump > 2 * np.sort(jumps[:, channel])[-3])
-
-
-def leaning_on_neighbours(rates: WindowRates, windows: Floats) -> WindowRates:
-    """Average each untrusted rate with the better ones around it, or failing those a usual rate."""
-    weights = np.where(np.isnan(rates.bpm), 0, (rates.quality - _WORTHLESS).clip(0) ** 2)
-    bpm = rates.bpm.copy()
-    # An unproven line at an unusual rate is more often breathing or motion than a pulse.
-    weights *= np.where(
-        rates.ok, 1, np.exp(-10 * np.log(np.nan_to_num(bpm, nan=1) / USUAL_BPM) ** 2)
-    )
-    readings = np.nan_to_num(bpm)
-    overall = np.average([*readings, USUAL_BPM], weights=[*weights, _GUESS_WEIGHT])
-    for index in np.flatnonzero(~rates.ok & np.isfinite(bpm)):
-        apart_s = abs(windows[:, 0] - windows[index, 0])
-        near = weights * np.exp(-apart_s / _MEMORY_S) * np.where(apart_s == 0, 1, 0.2)
-        bpm[index] = (near @ readings + _GUESS_WEIGHT * overall) / (near.sum() + _GUESS_WEIGHT)
-    return replace(rates, bpm=bpm)

@@ -78,7 +78,8 @@ def read_pulse(signal: Even, windows: Floats, has_data: Bools | None = None) -> 
 
     by_beats = beat_quality(signal, upstrokes, rhythm, windows)
     by_line = line_quality(signal, track, windows)
-    counted = _better_counted(by_beats, by_line)
+    # Among clear beats even a spoilt window is better counted: the rhythm may be irregular.
+    counted = np.maximum(by_beats, running_median(by_beats, 2)) >= GOOD_ENOUGH
     counted_bpm = mean_rates(rhythm.beats_s, windows)
     tracked_bpm = 60 * window_means(times_s, track.hz, windows)
     readings = np.array([counted_bpm, mean_rates(tracked_beats_s, windows), tracked_bpm])
@@ -99,13 +100,6 @@ def read_pulse(signal: Even, windows: Floats, has_data: Bools | None = None) -> 
     narrow = np.interp(times_s, windows.mean(axis=1), ~counted * (12 * (by_line - 0.4)).clip(0, 1))
     irregular = counted & (by_beats > QUALITY_OF_NOISE) & is_irregular(rhythm, windows)
     return Pulse(times_s, _cleaned(signal, track, narrow), rhythm.beats_s, sure, rates, irregular)
-
-
-def _better_counted(by_beats: Floats, by_line: Floats) -> Bools:
-    """Among clear beats even a spoilt window is better counted: the rhythm may be irregular."""
-    clear = np.maximum(by_beats, running_median(by_beats, 2)) >= GOOD_ENOUGH
-    clear_nearby = running_mean(clear.astype(float), 9) > 0.2
-    return np.asarray(clear | (clear_nearby & (by_line < GOOD_ENOUGH)))
 
 
 def _sure_intervals(signal: Even, rhythm: Rhythm, windows: Floats, ok: Bools) -> Bools:

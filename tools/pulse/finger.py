@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from m3pd.sync.arrays import Bools, Floats
-from m3pd.tools.pulse.camera import calm, doubting_artefacts, leaning_on_neighbours
+from m3pd.tools.pulse.camera import calm, doubting_artefacts
 from m3pd.tools.pulse.estimate import CAMERA_RATE_HZ, Pulse, read_pulse, too_short
 from m3pd.tools.pulse.filters import Even, resample, running_swing
+from m3pd.tools.pulse.guess import leaning_on_neighbours
 from m3pd.tools.pulse.mixing import blend
 from m3pd.tools.pulse.rates import window_means
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from m3pd.sync.arrays import Floats
-from m3pd.tools.pulse.camera import leaning_on_neighbours
 from m3pd.tools.pulse.estimate import Pulse
+from m3pd.tools.pulse.guess import leaning_on_neighbours
 from m3pd.tools.pulse.rates import WindowRates
 from m3pd.tools.pulse.trust import GOOD_ENOUGH
 

@@ -17,6 +17,7 @@ from m3pd.tools.pulse.filters import (
     typical_peak,
     widened,
 )
+from m3pd.tools.pulse.guess import leaning_on_neighbours
 from m3pd.tools.pulse.rates import WindowRates, window_shares
 from m3pd.tools.pulse.spans import Span, covered_share, spans_where
 from m3pd.tools.pulse.trust import QUALITY_OF_NOISE
@@ -75,6 +76,11 @@ def reference_pulse(
         if span.seconds > 2 and not pulse.rates.ok[covered_share([span], windows) > 0].all()
     ]
     rates = pulse.rates.doubting(covered_share(untrusted, windows) > 0.3)
+    if rates.ok.any():
+        # Only noise gives way to its neighbours, or an irregular rhythm would be smoothed.
+        leaning_bpm = leaning_on_neighbours(rates, windows).bpm
+        noise = rates.quality < QUALITY_OF_NOISE
+        rates = replace(rates, bpm=np.where(noise, leaning_bpm, rates.bpm))
     if device_hr is not None:
         rates = _against_device(rates, pulse.irregular, device_hr)
     return Reference(replace(pulse, rates=rates), sorted(untrusted, key=lambda span: span.start_s))
