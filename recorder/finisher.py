@@ -131,8 +131,8 @@ class Finisher:
                 with suppress(M3pdError, OSError):  # it is searched again when it is back
                     remove_trials(phone)
                     for left in takes_on(phone, self._study):
-                        if not is_recording(left):
-                            self.submit(left, first=False)
+                        if not is_recording(left):  # the phone has its only copy, so it goes first
+                            self.submit(left)
 
     def _finish(self, take: TakeFolder, phone: Phone | None) -> str:
         problems: list[str] = []

@@ -9,7 +9,7 @@ from m3pd.recorder import finish_steps
 from m3pd.recorder.finisher import Work
 from m3pd.recorder.recorder import Recorder
 from m3pd.recorder.state import Health, Stage
-from m3pd.sync.layout import Camera, CameraFolder, Device
+from m3pd.sync.layout import Camera, CameraFolder, Device, TakeFolder
 from m3pd.sync.take_info import read_take_info
 from support.recording import column, events, protocol_of, settings_with
 from support.waiting import wait_until
@@ -138,6 +138,23 @@ def test_a_take_left_recording_on_the_phone_is_stopped_and_collected_next_time(
     with open_recorder() as recorder:
         wait_until_collected(recorder, phone, take)
     assert_every_frame_is_stored_and_timed(phone, take)
+
+
+def test_a_take_still_on_the_phone_goes_before_a_backlog_of_checks(phone, tmp_path, monkeypatch):
+    settings = settings_with(tmp_path, phone=phone.serial, adb_port=phone.adb_port)
+    aligned = []
+    monkeypatch.setattr(finish_steps, "align", aligned.append)
+    monkeypatch.setattr(finish_steps, "check", lambda take: None)
+    with Recorder(settings, protocol_of(Device.PHONE)) as recorder:
+        recorder.connect()
+        take = start(recorder)
+        recorder.stop()
+        wait_until(lambda: take in recorder.finisher.jobs)
+        waiting = TakeFolder(tmp_path / "000" / "v01")
+        recorder.finisher.submit(waiting)
+        recorder.finisher.start(beside_recording=False)
+        wait_until(lambda: waiting in aligned)
+    assert aligned[0] == take
 
 
 def test_a_damaged_copy_stays_on_the_phone_and_resumes(open_recorder, phone):
