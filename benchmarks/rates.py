@@ -18,6 +18,7 @@ from m3pd.tools.pulse.face import face_pulse
 from m3pd.tools.pulse.filters import band_pass, standardise
 from m3pd.tools.pulse.finger import finger_pulse
 from m3pd.tools.pulse.fusion import fuse
+from m3pd.tools.pulse.hrv import hrv
 from m3pd.tools.pulse.rates import mean_rates, whole_windows
 from m3pd.tools.pulse.reference import reference_pulse
 from m3pd.tools.pulse.welch import welch_rates
@@ -73,6 +74,23 @@ def compare(name, records, ours, peers):
         )
 
 
+def compare_rhythms(limit):
+    """The irregular flag, and how far HRV is from the ECG's."""
+    for name, query in (("AF", "af == 1"), ("not AF", "af == 0")):
+        flags, misses = [], []
+        clips = real_signals.finger_clips("mimic_perform_af", f"r_peaks_trusted == 1 and {query}")
+        for record in islice(clips, limit):
+            pulse = reference_pulse(record.times_s, record.values, record.windows).pulse
+            ecg_ms, ours = 1000 * np.diff(record.beats_s), hrv(pulse)
+            flags.append(pulse.irregular.mean())
+            misses.append([ours.sdnn_ms - ecg_ms.std(), ours.sdsd_ms - np.diff(ecg_ms).std()])
+        sdnn_ms, sdsd_ms = np.mean(np.abs(misses), axis=0)
+        print(
+            f"{name}: irregular in {np.mean(flags):.0%} of windows;"
+            f" SDNN {sdnn_ms:.0f} ms and SDSD {sdsd_ms:.0f} ms from the ECG's"
+        )
+
+
 def spoil(rgb, spoilt, lost_colour, rng):
     """Lose the view in some turns, and shake it in the others, by far more than the pulse."""
     shaken = rgb * (1 + 0.04 * standardise(band_pass(rng.normal(size=rgb.shape), 30, 0.3, 3)))
@@ -109,6 +127,7 @@ def main():
     limit = parser.parse_args().records
     for name, load, ours, peers in TABLE:
         compare(name, list(islice(load(), limit)), ours, peers)
+    compare_rhythms(limit)
     for turn_s in (7, 15, 20, 30):
         compare_fusion(limit, turn_s)
 

@@ -21,6 +21,7 @@ class Record:
     windows: np.ndarray
     truth: np.ndarray
     readable: bool = True  # the publishers' quality label, where they give one
+    beats_s: np.ndarray | None = None  # the ECG's
 
 
 def index(folder: str) -> pd.DataFrame:
@@ -39,7 +40,8 @@ def finger_clips(folder: str, query: str, rate_hz: float = 60) -> Iterator[Recor
         channels = np.load(DATA / folder / f"{name}.npz")
         times_s, ppg = resampled(channels["ppg"], rate_hz)
         windows = whole_windows(0, times_s[-1], 10)
-        yield Record(name, times_s, ppg, windows, mean_rates(channels["r_peaks"] / 125, windows))
+        beats_s = channels["r_peaks"] / 125
+        yield Record(name, times_s, ppg, windows, mean_rates(beats_s, windows), beats_s=beats_s)
 
 
 def bidmc(rate_hz: float = 60) -> Iterator[Record]:

@@ -7,6 +7,7 @@ from m3pd.tools.pulse.breathing import breathing
 from m3pd.tools.pulse.classical import METHODS
 from m3pd.tools.pulse.estimate import wave_rates
 from m3pd.tools.pulse.face import face_pulse
+from m3pd.tools.pulse.filters import band_pass
 from m3pd.tools.pulse.finger import contact, finger_pulse, saturated, unevenness
 from m3pd.tools.pulse.fusion import fuse
 from m3pd.tools.pulse.hrv import hrv
@@ -58,6 +59,30 @@ def test_the_fingertip_is_read_from_the_channel_that_is_left():
     rates = finger_pulse(TIMES_S, rgb, WINDOWS).rates
     assert rates.bpm == pytest.approx(TRUTH, abs=0.5)
     assert rates.ok.all()
+
+
+def test_the_fingertip_is_read_from_its_brightness_when_colour_is_badly_coded():
+    tint = np.outer(3 * coloured_noise((1800,), 0.3), [1.402, -0.714, 0])
+    tint += np.outer(3 * coloured_noise((1800,), 0.3, seed=1), [0, -0.344, 1.772])
+    rates = finger_pulse(TIMES_S, fingertip_colour(WAVE) + tint, WINDOWS).rates
+    assert rates.bpm == pytest.approx(TRUTH, abs=0.5)
+    assert rates.ok.all()
+
+
+@pytest.mark.parametrize("bpm", [32, 180, 200, 220])
+def test_slow_and_fast_fingertips_are_read(bpm):
+    beats_s = beat_times(bpm, 60, spread=0.02)
+    rgb = fingertip_colour(pulse_wave(TIMES_S, beats_s, dicrotic=0.5))
+    rates = finger_pulse(TIMES_S, rgb, WINDOWS).rates
+    assert rates.bpm == pytest.approx(mean_rates(beats_s, WINDOWS), abs=2)
+    assert rates.ok.sum() >= 4
+
+
+def test_slow_wandering_is_seldom_taken_for_a_line():
+    wandering = band_pass(coloured_noise((18000, 3), 0), 30, 0.1, 1)
+    windows = whole_windows(0, 600, 10)
+    rates = finger_pulse(np.arange(18000) / 30, FINGERTIP + 5 * wandering, windows).rates
+    assert rates.ok.mean() < 0.02
 
 
 def test_a_weak_slow_wave_is_not_doubled():

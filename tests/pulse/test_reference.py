@@ -48,6 +48,46 @@ def test_a_plain_sine_is_trusted(bpm):
     assert rates.ok.all()
 
 
+def two_humps(times_s, beats_s, delay_s, width_s):
+    """As steep down as up, with a dicrotic wave of half the height."""
+    since_s = times_s[:, None] - beats_s
+    humps = (np.exp(-0.5 * ((since_s - at_s) / width_s) ** 2) for at_s in (0, delay_s))
+    return (next(humps) + 0.5 * next(humps)).sum(axis=1)
+
+
+@pytest.mark.parametrize("bpm", [30, 36, 45, 60])
+def test_a_strong_dicrotic_wave_is_no_beat(bpm):
+    beats_s = beat_times(bpm, 60, spread=0.02)
+    for wave in (
+        two_humps(TIMES_S, beats_s, 0.3, 0.07),
+        pulse_wave(TIMES_S, beats_s, dicrotic=0.7),
+    ):
+        read = reference_pulse(TIMES_S, np.round(70 * wave), WINDOWS)
+        assert read.rates.bpm == pytest.approx(mean_rates(beats_s, WINDOWS), abs=1.5)
+        assert read.rates.ok.sum() >= 5 and not read.pulse.irregular.any()
+
+
+def test_a_dicrotic_wave_that_comes_later_as_the_pulse_slows_is_no_beat():
+    times_s = np.arange(180 * 60) / 60
+    bpm = np.interp(times_s, [60, 90], [42, 75])
+    phase = np.cumsum(bpm) / 3600 % 1
+    wave = np.exp(-(((phase - 0.2) / 0.11) ** 2)) + 0.4 * np.exp(-(((phase - 0.55) / 0.14) ** 2))
+    rates = reference_pulse(times_s, wave, whole_windows(0, 180, 10)).rates
+    assert rates.bpm == pytest.approx(bpm.reshape(18, -1).mean(axis=1), abs=1.5)
+
+
+def test_a_run_of_weak_early_beats_is_counted_and_flagged():
+    beats_s = beat_times(80, 60, spread=0.01)
+    early = (beats_s > 20) & (beats_s < 40) & (np.arange(len(beats_s)) % 2 == 0)
+    beats_s[early] -= 0.28
+    wave = pulse_wave(TIMES_S, beats_s[~early], dicrotic=0)
+    wave += 0.4 * pulse_wave(TIMES_S, np.r_[-9, -8, -7, -6, beats_s[early], 90], dicrotic=0)
+    read = reference_pulse(TIMES_S, wave, WINDOWS)
+    assert abs(read.pulse.beats_s - beats_s[early, None]).min(axis=1) == pytest.approx(0, abs=0.03)
+    assert read.rates.bpm == pytest.approx(mean_rates(beats_s, WINDOWS), abs=3)
+    assert read.pulse.irregular[2:4].all()
+
+
 def test_welch_doubles_a_slow_pulse_that_we_do_not():
     wave = pulse_wave(TIMES_S, beat_times(31, 60, spread=0.005))
     assert np.median(welch_rates(TIMES_S, wave, WINDOWS)) == pytest.approx(62, abs=2)
@@ -100,6 +140,12 @@ def test_a_spoilt_span_is_named_and_untrusted(instead, cuff_times_s, reason):
     assert np.isnan(read.rates.bpm).sum() == (reason == reference.FINGER_OUT)
 
 
+def test_a_window_of_noise_takes_its_neighbours_rate_untrusted():
+    bvp = np.where(between(20, 40), 3 * coloured_noise((3600,), 1.5), WAVE)
+    rates = reference_pulse(TIMES_S, bvp, WINDOWS).rates
+    assert rates.bpm[2:4] == pytest.approx(72, abs=4) and not rates.ok[2:4].any()
+
+
 def test_a_flat_line_has_no_rate():
     read = reference_pulse(TIMES_S, np.full(3600, 64.0), WINDOWS)
     assert np.isnan(read.rates.bpm).all()
@@ -139,6 +185,14 @@ def test_real_fibrillation_is_read_far_better_than_by_welch(real_data):
     assert read.pulse.irregular.mean() > 0.9
     welch_error = abs(welch_rates(times_s, channels["ppg"], windows) - truth).mean()
     assert abs(read.rates.bpm - truth).mean() < min(3, welch_error / 2)
+
+
+def test_real_bigeminy_is_not_halved(real_data):
+    channels = np.load(real_data / "bidmc" / "bidmc_41.npz")
+    windows = whole_windows(0, 480, 10)
+    rates = reference_pulse(np.arange(len(channels["ppg"])) / 125, channels["ppg"], windows).rates
+    errors = abs(rates.bpm - mean_rates(channels["r_peaks"] / 125, windows))
+    assert rates.ok.mean() > 0.5 and errors[rates.ok].mean() < 3
 
 
 def test_real_breaths_match_the_marked_ones(real_data):

@@ -83,9 +83,12 @@ def find_upstrokes(signal: Even) -> Upstrokes:
         mine = slice(*np.searchsorted(owner, [group[0], group[-1] + 1]))
         usual_shape = standardise(np.median(shapes[mine][strong[mine]], axis=0))
         likeness[mine] = (shapes[mine] * usual_shape).mean(axis=1)
-        tail = _usual_tail(slope, beats[group], lengths[group], rate_hz)
-        since = (peaks[mine] - beats[owner[mine]]).clip(0, len(tail) - 1)
-        rise[mine] -= np.where(strong[mine], 0, tail[since])
+        weak = np.flatnonzero(~strong[mine]) + mine.start
+        since = (peaks[weak] - beats[owner[weak]]).clip(0)
+        rise[weak] -= np.maximum(
+            _usual_tail(slope, beats[group], lengths[group], since, rate_hz),
+            _usual_cycle(slope, beats[group], lengths[group], since / lengths[owner[weak]]),
+        )
 
     # A weak beat counts as strong where nothing else explains it, or bigeminy would read as half.
     apart = np.minimum(peaks - beats[owner], (beats + lengths)[owner] - peaks) > _REFILL_S * rate_hz
@@ -115,11 +118,19 @@ def _strong_upstrokes(slope: Floats, peaks: Ints, rate_hz: float) -> Ints:
     return np.array(kept, dtype=int)
 
 
-def _usual_tail(slope: Floats, starts: Ints, lengths: Ints, rate_hz: float) -> Floats:
-    """The median slope at each sample after an upstroke, over the beats that last so long."""
+def _usual_tail(slope: Floats, starts: Ints, lengths: Ints, since: Ints, rate_hz: float) -> Floats:
+    """The median slope so many samples after an upstroke, over the beats that last so long."""
     offsets = np.arange(round(LONGEST_BEAT_S * rate_hz))
     tails = slope[np.minimum(starts[:, None] + offsets, len(slope) - 1)]
     inside = offsets < lengths[:, None] - 0.15 * rate_hz
     counts = inside.sum(axis=0)
     usual = np.sort(np.where(inside, tails, np.inf), axis=0)[(counts - 1).clip(0) // 2, offsets]
-    return np.where(counts >= max(3, len(starts) // 4), usual.clip(-0.1), 0.0)
+    usual = np.where(counts >= max(3, len(starts) // 4), usual.clip(-0.1), 0.0)
+    return np.interp(since, offsets, usual)
+
+
+def _usual_cycle(slope: Floats, starts: Ints, lengths: Ints, shares: Floats) -> Floats:
+    """The median slope at these shares of a beat: the dicrotic wave comes later in a slow one."""
+    steps = np.linspace(0, 0.7, 36)
+    cycles = slope[(starts[:, None] + steps * lengths[:, None]).astype(int)]
+    return np.asarray(np.interp(shares, steps, np.median(cycles, axis=0)))

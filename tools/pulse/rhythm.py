@@ -46,6 +46,7 @@ def choose_beats(upstrokes: Upstrokes, tracked_s: Floats, purity: Floats) -> Rhy
     height = upstrokes.rise.clip(max=1) * upstrokes.likeness.clip(0.5)
     earned = 2 * (height - noise - _LEAST_NOISE / 2) / noise
     chosen, numbers = _best_series(upstrokes.times_s, earned, usual_s, spread, bias=0)
+    chosen, numbers = _with_early_beats(upstrokes, chosen, numbers)
     beats_s = np.interp(np.arange(numbers[-1] + 1), numbers, upstrokes.times_s[chosen])
 
     seen, firm = np.zeros(len(beats_s), bool), np.ones(len(beats_s), bool)
@@ -57,6 +58,14 @@ def choose_beats(upstrokes: Upstrokes, tracked_s: Floats, purity: Floats) -> Rhy
         counts = np.diff(np.interp(beats_s, upstrokes.times_s[chosen], numbers, np.nan, np.nan))
         firm[1:] &= ~(abs(counts - 1) > 0.3)  # a beat more or less at either end changes no rate
     return Rhythm(beats_s, seen, running_mean(likeness, 3) > TRUSTED_LIKENESS, firm)
+
+
+def _with_early_beats(upstrokes: Upstrokes, chosen: Ints, numbers: Ints) -> tuple[Ints, Ints]:
+    """A steady rhythm would rather hide a beat than take one out of turn. Put those in place."""
+    others = np.flatnonzero(upstrokes.strong & (upstrokes.likeness > _CLEAR_LIKENESS))
+    places = np.interp(upstrokes.times_s[others], upstrokes.times_s[chosen], numbers)
+    numbers, first = np.unique(np.r_[numbers, places.round().astype(int)], return_index=True)
+    return np.r_[chosen, others][first], numbers
 
 
 def _expected_intervals(
