@@ -1,6 +1,8 @@
 import json
+import os
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -25,7 +27,7 @@ from m3pd.tools.synthetic.takes import SMALL_SIZE, START_S, write_take
 from m3pd.tools.takes.find import find_takes
 from support.checked import as_our_own, table
 from support.face import cached_face_model
-from support.foreign_takes import snapshot
+from support.foreign_takes import frame_times_s, snapshot, write_signal, write_video
 from support.handheld import real_face_take
 from support.programs import command
 
@@ -162,7 +164,39 @@ def test_a_damaged_video_fails_its_take_and_the_rest_is_still_reported(study):
     ((_, outcome),) = check_study(take.folder.path)
     assert (outcome.status, outcome.summary) == ("failed", "review")
     assert "cannot be opened as a video" in outcome.errors[0]
-    assert table(take.out.windows)[0]["finger_ok"] == "1"
+    (window,) = table(take.out.windows)
+    assert window["finger_ok"] == "1"
+    assert float(window["model_hr"]) == pytest.approx(float(window["finger_hr"]), abs=3)
+
+
+def test_a_frozen_face_video_is_not_kept(study):
+    (take,) = find_takes(study / "001")
+    picture = Film(Subject(), SMALL_SIZE).frame(Camera.FRONT, START_S)
+    write_video(take.videos[Camera.FRONT], frame_times_s(300), lambda _: picture)
+    (reason,) = check_take(take, model=None).reasons
+    assert "Face video frozen" in reason
+
+
+def rewrite_pulse(take, *, seconds=np.inf, shift_s=0):
+    bvp = take.signal(Signal.BVP)
+    kept = bvp.times_s < START_S + seconds
+    write_signal(take.folder.signal(Signal.BVP), bvp.times_s[kept] + shift_s, bvp.values[kept])
+
+
+def test_windows_go_on_after_the_oximeter_drops_out(study):
+    (take,) = find_takes(study / "001")
+    rewrite_pulse(take, seconds=4.9)
+    assert check_take(take, window_s=5, model=None).figures.reference_ok_share <= 0.5
+    _, window = table(take.out.windows)
+    assert (window["reference_hr"], window["finger_ok"]) == ("", "1")
+
+
+def test_a_wrong_time_zone_is_to_be_mended_not_retaken(study):
+    (take,) = find_takes(study / "001")
+    rewrite_pulse(take, shift_s=-8 * 3600)
+    quality = check_take(take, model=None)
+    assert quality.verdict == "review"
+    assert "wrong time zone" in quality.reasons[0]
 
 
 @pytest.mark.parametrize(
@@ -189,16 +223,34 @@ def test_a_take_that_cannot_be_checked_loses_its_old_verdict(tmp_path):
     folder.info.write_text("{")
     ((_, outcome),) = check_study(tmp_path, model=None)
     assert "take.json is damaged" in outcome.errors[0]
-    assert read_quality(folder) is None
+    assert not any(folder.verdict.parent.iterdir())
     assert table(tmp_path / "quality.csv")[0]["verdict"] == "failed"
 
 
-def test_someone_elses_index_is_left_alone(tmp_path):
+@pytest.mark.parametrize("name", ["index.html", "quality.csv"])
+def test_someone_elses_index_is_left_alone(tmp_path, name):
     write_take(tmp_path, cameras=())
-    (tmp_path / "index.html").write_text("my notes")
+    (tmp_path / name).write_text("subject,reasons")
     ((_, outcome),) = check_study(tmp_path, model=None)
-    assert (tmp_path / "index.html").read_text() == "my notes"
+    assert (tmp_path / name).read_text() == "subject,reasons"
     assert "was not replaced" in outcome.warnings[-1]
+
+
+def test_a_table_that_cannot_be_written_costs_neither_verdicts_nor_index(tmp_path):
+    write_take(tmp_path, cameras=())
+    (tmp_path / "quality.csv").mkdir()
+    ((_, outcome),) = check_study(tmp_path, model=None)
+    assert outcome.summary == "review"
+    assert "Cannot write" in outcome.warnings[-1]
+    assert (tmp_path / "index.html").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_folders_whose_names_are_not_utf8_are_indexed(tmp_path):
+    name = os.fsdecode(b"caf\xe9")
+    write_take(tmp_path / name, subject_id=name, cameras=())
+    check_study(tmp_path / name, model=None)
+    assert 'href="caf%E9/v01/' in (tmp_path / name / "index.html").read_text("utf-8")
 
 
 def test_no_camera_estimate_sees_the_reference(study, face_model):

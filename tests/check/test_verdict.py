@@ -67,6 +67,8 @@ def test_a_missing_stream_means_a_retake_unless_its_device_was_waived(clean, dev
         (BACK, Trouble.FINGER_OFF, 4, "retake"),
         (BACK, Trouble.FINGER_SATURATED, 4, "retake"),
         (FRONT, Trouble.FACE_LOST, 6, "retake"),
+        (FRONT, Trouble.FACE_BLACK, 6, "retake"),
+        (FRONT, Trouble.FACE_FROZEN, 10, "review"),
         (FRONT, Trouble.FACE_TURNED, 10, "review"),
     ],
 )
@@ -77,9 +79,29 @@ def test_a_spoiled_view_is_judged_by_its_share(clean, camera, trouble, seconds, 
 
 
 def test_exercise_excuses_what_happens_during_it(clean):
-    lifts = TakePhase("leg lifts", START_S + 2, START_S + 6, "exercise")
-    views = troubled(clean, BACK, Trouble.FINGER_OFF, 2, 7)
+    lifts = TakePhase("leg lifts", START_S + 2, START_S + 3.5, "exercise")
+    views = troubled(clean, BACK, Trouble.FINGER_OFF, 2, 6)
     assert verdict(clean, views=views, phases=[lifts])[0] == "keep"
+
+
+def test_exercise_excuses_no_gap_and_cannot_excuse_a_whole_take(clean):
+    lifts = TakePhase("leg lifts", START_S + 6, START_S + 10, "exercise")
+    times_s = clean.frame_times_s | {FRONT: clean.frame_times_s[FRONT][:180]}
+    assert verdict(clean, frame_times_s=times_s, phases=[lifts])[0] == "retake"
+    views = troubled(clean, BACK, Trouble.FINGER_OFF, 0, 10)
+    assert verdict(clean, views=views, phases=[replace(lifts, start_s=START_S)])[0] == "review"
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(0.9, "review"), (3, "retake")])
+def test_a_views_losses_add_up(clean, seconds, expected):
+    spans = [
+        Span(START_S + start_s, START_S + start_s + seconds, trouble)
+        for start_s, trouble in ((0, Trouble.FINGER_OFF), (5, Trouble.FINGER_SATURATED))
+    ]
+    views = clean.views | {BACK: replace(clean.views[BACK], troubles=spans)}
+    found, text = verdict(clean, views=views)
+    assert found == expected
+    assert f"fingertip video is of no use for {2 * seconds:.0f} of 10 s" in text
 
 
 def test_a_wrong_face_pulse_or_model_is_no_reason(clean):
@@ -99,8 +121,19 @@ def test_an_uneven_rhythm_is_noted_and_kept(clean):
     assert "not a diagnosis" in text
 
 
-def test_an_untrusted_reference_means_a_retake(clean):
-    reference = replace(clean.reference, untrusted=[Span(START_S, START_S + 6, "motion")])
+@pytest.mark.parametrize(("quality", "expected"), [(0.45, "keep"), (0.25, "review")])
+def test_an_uneven_rhythm_excuses_a_fingertip_only_if_it_shows_beats(clean, quality, expected):
+    uneven = replace(clean.reference.pulse, irregular=np.array([True]))
+    rates = WindowRates(np.array([78.0]), np.array([False]), np.array([quality]))
+    estimates = [replace(clean.own_estimate(BACK), rates=rates)]
+    views = clean.views | {BACK: replace(clean.views[BACK], estimates=estimates)}
+    reference = replace(clean.reference, pulse=uneven)
+    assert verdict(clean, views=views, reference=reference)[0] == expected
+
+
+def test_an_untrusted_reference_means_a_retake_and_its_main_cause_is_named(clean):
+    spans = [Span(START_S, START_S + 5.5, "motion"), Span(START_S + 5.5, START_S + 6, "a fade")]
+    reference = replace(clean.reference, untrusted=spans)
     found, text = verdict(clean, reference=reference)
     assert found == "retake"
     assert "(motion) for 6 of 10 s" in text

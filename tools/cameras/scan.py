@@ -76,16 +76,9 @@ class Scan:
             self.damaged[camera] = error
 
 
-def aligned_frame_times_s(take: Take) -> dict[Camera, Floats]:
-    if (alignment := take.alignment()) is None:
-        raise M3pdError(f"{take.folder.path} is not aligned yet. Run m3pd-align on it.")
-    listed = {camera: take.frame_times_s(camera) for camera in alignment.cameras}
-    return {camera: times_s for camera, times_s in listed.items() if times_s is not None}
-
-
 def take_clips(take: Take, spec: ClipSpec, face_model: FaceModel | None) -> Iterator[Clip]:
     """The clips of an aligned take. Without a face model, whole frames stand for the face."""
-    times_s = aligned_frame_times_s(take)
+    times_s = take.aligned_frame_times_s()
     videos = {c: path for c, path in take.videos.items() if c in spec.sides and c in times_s}
     scan = Scan(videos, times_s, face_model)
     return (clip for _, clip in scan.clips([spec]))

@@ -17,6 +17,7 @@ from m3pd.tools.check.report import report_page
 from m3pd.tools.check.verdict import Finding, judge
 from m3pd.tools.face.model_files import FaceModel, FaceModelUnavailable, face_model
 from m3pd.tools.models.scoring import BUNDLED_MODEL, Scorer, load_scorer
+from m3pd.tools.takes.names import as_text
 from m3pd.tools.takes.take import Take
 
 
@@ -96,7 +97,8 @@ def _digest(take: Take, settings: CheckSettings) -> str:
 
 
 def write_quality(take: Take, settings: CheckSettings) -> Quality:
-    for stale in (take.out.verdict, take.out.report):  # a failed check must not leave an old `keep`
+    # A failed check must leave no old `keep`, and no old rates.
+    for stale in (take.out.verdict, take.out.report, take.out.windows):
         if stale.exists():
             stale.unlink()
     measured = measure_take(
@@ -123,7 +125,7 @@ def _quality(take: Take, measured: Measurements, settings: CheckSettings) -> Qua
         remarks=[text for verdict, text in findings if verdict is Verdict.KEEP],
         errors=measured.errors,
         subject=take.subject,
-        take=take.name,
+        take=as_text(take.name),
         started=round(measured.start_s, 6) or None,
         protocol=info.protocol.name if info else None,
         simulated=bool(info and info.simulated),

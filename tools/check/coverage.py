@@ -7,12 +7,11 @@ import numpy as np
 from m3pd.sync.arrays import Floats
 from m3pd.sync.layout import Camera, Signal
 from m3pd.tools.cameras.clips import unbroken_runs
-from m3pd.tools.check.measure import Measurements
+from m3pd.tools.check.measure import EDGE_S, Measurements
 from m3pd.tools.pulse.spans import Span, covered_share
 
 NO_DATA = "no data"
 
-_EDGE_S = 2.0  # a stream may begin this much after the take does, and end this much before
 _STEPS_IN_A_DROP = 1.75
 
 
@@ -32,14 +31,16 @@ def _between_runs(take: Measurements, runs_s: Sequence[Sequence[float]]) -> list
     return [
         Span(start_s, end_s, NO_DATA)
         for index, (start_s, end_s) in enumerate(pairs_s)
-        if end_s - start_s > (_EDGE_S if runs_s and index in (0, len(runs_s)) else 0)
+        if end_s - start_s > (EDGE_S if runs_s and index in (0, len(runs_s)) else 0)
     ]
 
 
 def spoiled_reference(take: Measurements) -> list[Span]:
     """Where the oximeter's wave is missing or untrusted. The spans do not overlap."""
-    missing = missing_samples(take, Signal.BVP)
-    spans = [*take.reference.untrusted, *missing]
+    return without_overlap([*take.reference.untrusted, *missing_samples(take, Signal.BVP)])
+
+
+def without_overlap(spans: Sequence[Span]) -> list[Span]:
     apart: list[Span] = []
     for span in sorted(spans, key=lambda span: span.start_s):
         start_s = max(span.start_s, apart[-1].end_s) if apart else span.start_s
@@ -63,9 +64,9 @@ def _frames_short(times_s: Floats) -> int:
     return max(0, int(late - (steps < 2 - _STEPS_IN_A_DROP).sum()))
 
 
-def seconds_at_rest(take: Measurements, spans: Sequence[Span]) -> float:
-    """How much of the spans, which must not overlap, lies in the take and outside exercise."""
+def seconds_in(take: Measurements, spans: Sequence[Span], excused: Sequence[Span]) -> float:
+    """How much of the spans, which must not overlap, lies in the take and outside `excused`."""
     edges_s = np.array([(span.start_s, span.end_s) for span in spans]).reshape(-1, 2)
     edges_s = edges_s.clip(take.start_s, take.end_s)
     edges_s = edges_s[edges_s[:, 1] > edges_s[:, 0]]
-    return float(np.diff(edges_s)[:, 0] @ (1 - covered_share(take.exercise, edges_s)))
+    return float(np.diff(edges_s)[:, 0] @ (1 - covered_share(excused, edges_s)))

@@ -9,7 +9,7 @@ from m3pd.sync.arrays import Floats
 from m3pd.sync.errors import M3pdError
 from m3pd.sync.layout import Camera
 from m3pd.tools.align.align import align_take
-from m3pd.tools.cameras.scan import Scan, aligned_frame_times_s
+from m3pd.tools.cameras.scan import Scan
 from m3pd.tools.check.views import (
     BOTH,
     FACE,
@@ -32,38 +32,43 @@ class Footage:
     """The videos are read by the clocks alone, and the pulse check may then move their times."""
 
     def __init__(self, take: Take, scorers: Sequence[Scorer], face_model: FaceModel | None) -> None:
-        self._take, self._face_model = take, face_model
-        self._waves = [ModelWave(scorer) for scorer in scorers]
+        self._take, self._scorers, self._face_model = take, scorers, face_model
+        self._damaged: dict[Camera, M3pdError] = {}
         self._specs = [
             each.clip_spec if face_model else replace(each.clip_spec, face_side=None)
             for each in scorers
         ]
         self._scanned: Scan | None = None
         self.alignment = align_take(take, finger_trace=self._finger_trace)
-        self.times_s = aligned_frame_times_s(take)
+        self.times_s = take.aligned_frame_times_s()
         self.scan = self._scanned or self._scan(self.times_s)
 
     def _finger_trace(self, times_s: dict[Camera, Floats]) -> Floats | None:
         self._scanned = self._scan(times_s)
-        return None if Camera.BACK in self._scanned.damaged else self._scanned.finger.rgb
+        return None if Camera.BACK in self._damaged else self._scanned.finger.rgb
 
     def _scan(self, times_s: dict[Camera, Floats]) -> Scan:
-        videos = {camera: path for camera, path in self._take.videos.items() if camera in times_s}
+        """If a video proves damaged, the other is read again, so that models score it alone."""
+        wanted = times_s.keys() - self._damaged.keys()
+        videos = {camera: path for camera, path in self._take.videos.items() if camera in wanted}
         scan = Scan(videos, times_s, self._face_model)
+        self._waves = [ModelWave(scorer) for scorer in self._scorers]
         try:
             for index, clip in scan.clips(self._specs):
                 self._waves[index].add(clip)
         except M3pdError as error:
             if error not in scan.damaged.values():
                 raise
+            self._damaged |= scan.damaged
+            return self._scan(times_s)
         return scan
 
     @property
     def errors(self) -> list[str]:
-        return list(dict.fromkeys([*self.alignment.errors, *map(str, self.scan.damaged.values())]))
+        return [*self.alignment.errors, *map(str, self._damaged.values())]
 
     def views(self, windows: Floats) -> dict[Camera, View]:
-        seen, found = self.scan.times_s.keys() - self.scan.damaged.keys(), {}
+        seen, found = self.scan.times_s, {}
         if Camera.BACK in seen:
             found[Camera.BACK] = read_finger(self.times_s[Camera.BACK], self.scan.finger, windows)
         if Camera.FRONT in seen and self._face_model:

@@ -1,20 +1,24 @@
 """A study's index page and its table of takes."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
+from m3pd.sync.errors import M3pdError
 from m3pd.sync.files import as_cell_text, write_csv, write_text
 from m3pd.sync.layout import STUDY_INDEX_FILE, STUDY_SUMMARY_FILE
 from m3pd.tools.batch import Outcome
 from m3pd.tools.check.pages import HERE, render
 from m3pd.tools.check.quality import Figures, Quality, Verdict, read_quality
+from m3pd.tools.takes.names import as_text
 from m3pd.tools.takes.take import Take
 
 _FIRST_COLUMNS = ("subject", "take", "verdict", "reasons", "remarks")
 _QUALITY_COLUMNS = ("started", "protocol", "simulated", "dropped_frames", "pulse_lag_s")
-_MARKS = {STUDY_INDEX_FILE: b'name="generator" content="m3pd"', STUDY_SUMMARY_FILE: b"reasons"}
+_PAGE_MARK, _TABLE_MARK = 'name="generator" content="m3pd"', ",".join(_FIRST_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class _Row:
     reasons: Sequence[str]
     report: str
 
+    @property
+    def link(self) -> str:
+        return quote(os.fsencode(self.report))
+
 
 def verdict_of(outcome: Outcome) -> str:
     """Or "failed" or "skipped", for a take that could not be checked."""
@@ -32,34 +40,45 @@ def verdict_of(outcome: Outcome) -> str:
 
 
 def write_index(study: Path, results: Sequence[tuple[Take, Outcome]]) -> list[str]:
-    """Return a warning for each file that was left alone because it is someone else's."""
-    rows = [_row(study, take, outcome) for take, outcome in results]
-    foreign = [name for name, mark in _MARKS.items() if _lacks(study / name, mark)]
-    if STUDY_SUMMARY_FILE not in foreign:
-        columns = [*_FIRST_COLUMNS, *_QUALITY_COLUMNS, *Figures.model_fields, "report"]
-        write_csv(study / STUDY_SUMMARY_FILE, columns, map(_cells, rows))
-    if STUDY_INDEX_FILE not in foreign:
-        page = render(
-            HERE / "index.html",
-            name=study.name,
-            rows=rows,
-            counts=dict.fromkeys(map(str, Verdict), 0) | Counter(row.verdict for row in rows),
-            n_subjects=len({row.take.folder.path.parent for row in rows}),
-            seconds=sum(row.quality.figures.seconds for row in rows if row.quality),
-            table=STUDY_SUMMARY_FILE,
-        )
-        write_text(study / STUDY_INDEX_FILE, page)
-    return [
-        f"{study / name} is not m3pd's, so it was not replaced. Rename it, or use --out."
-        for name in foreign
-    ]
+    """Return a warning for each file that is someone else's, or that cannot be written."""
+    rows, warnings = [_row(study, take, outcome) for take, outcome in results], []
+    for path, mark, write in (
+        (study / STUDY_SUMMARY_FILE, _TABLE_MARK, _write_table),
+        (study / STUDY_INDEX_FILE, _PAGE_MARK, _write_page),
+    ):
+        try:
+            _refuse_if_foreign(path, mark)
+            write(path, rows)
+        except (M3pdError, OSError) as error:  # as when a spreadsheet holds it open on Windows
+            warnings.append(str(error))
+    return warnings
 
 
-def _lacks(path: Path, mark: bytes) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return mark not in file.read(200)
+def _refuse_if_foreign(path: Path, mark: str) -> None:
+    if path.is_file():
+        with path.open("rb") as file:
+            if mark.encode() not in file.read(200):
+                raise M3pdError(
+                    f"{path} is not m3pd's, so it was not replaced. Rename it, or use --out."
+                )
+
+
+def _write_table(path: Path, rows: list[_Row]) -> None:
+    columns = [*_FIRST_COLUMNS, *_QUALITY_COLUMNS, *Figures.model_fields, "report"]
+    write_csv(path, columns, (list(map(_cell, _values(row))) for row in rows))
+
+
+def _write_page(path: Path, rows: list[_Row]) -> None:
+    page = render(
+        HERE / "index.html",
+        name=path.parent.name,
+        rows=rows,
+        counts=dict.fromkeys(map(str, Verdict), 0) | Counter(row.verdict for row in rows),
+        n_subjects=len({row.take.folder.path.parent for row in rows}),
+        seconds=sum(row.quality.figures.seconds for row in rows if row.quality),
+        table=STUDY_SUMMARY_FILE,
+    )
+    write_text(path, page)
 
 
 def _row(study: Path, take: Take, outcome: Outcome) -> _Row:
@@ -69,17 +88,18 @@ def _row(study: Path, take: Take, outcome: Outcome) -> _Row:
     return _Row(take, None, verdict_of(outcome), outcome.errors or [outcome.summary], "")
 
 
-def _cells(row: _Row) -> list[object]:
+def _values(row: _Row) -> list[object]:
     quality = row.quality
-    values = [row.take.subject, row.take.name, row.verdict, " ".join(row.reasons)]
-    cells: list[object] = [*values, " ".join(quality.remarks) if quality else None]
-    cells += [getattr(quality, name, None) for name in _QUALITY_COLUMNS]
-    cells += [getattr(quality and quality.figures, name, None) for name in Figures.model_fields]
     return [
-        as_cell_text(cell)
-        if isinstance(cell, str)
-        else int(cell)
-        if isinstance(cell, bool)
-        else cell
-        for cell in (*cells, row.report)
+        *(row.take.subject, row.take.name, row.verdict, " ".join(row.reasons)),
+        " ".join(quality.remarks) if quality else None,
+        *(getattr(quality, name, None) for name in _QUALITY_COLUMNS),
+        *(getattr(quality and quality.figures, name, None) for name in Figures.model_fields),
+        row.report,
     ]
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return as_cell_text(as_text(value))
+    return int(value) if isinstance(value, bool) else value

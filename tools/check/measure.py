@@ -25,11 +25,13 @@ from m3pd.tools.pulse.reference import Reference, reference_pulse
 from m3pd.tools.pulse.spans import Span, covered_share
 from m3pd.tools.takes.alignment import Alignment
 from m3pd.tools.takes.events import TakeEvent, TakePhase
+from m3pd.tools.takes.names import as_text
 from m3pd.tools.takes.series import Series
 from m3pd.tools.takes.take import Take
 from m3pd.tools.takes.timestamps import is_unix
 
 SHORTEST_WINDOW_S, LONGEST_WINDOW_S = 2, 3600
+EDGE_S = 2.0  # a stream may begin this much after the take does, and end this much before
 
 _LONGEST_SPAN_S = 2 * LONGEST_TAKE_S
 _SETTLING_S = 3.0  # signals stay spoiled for a moment after exercise
@@ -112,7 +114,9 @@ def measure_take(
             f"{take.folder.path} spans more than {_LONGEST_SPAN_S // 3600} hours. "
             "Mend the wrong timestamps, or split the take."
         )
-    windows = whole_windows(leading_s[0], leading_s[-1], window_s)
+    # The cameras still have rates after an oximeter has dropped out.
+    ended_early = start_s < leading_s[-1] < end_s - EDGE_S
+    windows = whole_windows(leading_s[0], end_s if ended_early else leading_s[-1], window_s)
     device_hr = window_means(*hr, windows)
 
     views = footage.views(windows)
@@ -123,7 +127,7 @@ def measure_take(
     return Measurements(
         info=take.info,
         alignment=footage.alignment,
-        errors=errors,
+        errors=list(dict.fromkeys(map(as_text, errors))),
         events=events,
         phases=[replace(phase, end_s=min(phase.end_s, end_s)) for phase in take.phases()],
         pressures=pressures,

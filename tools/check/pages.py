@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from m3pd.tools.check.plots import clock
+from m3pd.tools.takes.names import as_text
 
 HERE = Path(__file__).parent
 NO_VALUE = "–"
@@ -22,7 +23,7 @@ def render(template: Path, **values: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"num": _number, "percent": _percent, "clock": clock, "date": _date}
-    return environment.get_template(template.name).render(values)
+    return as_text(environment.get_template(template.name).render(values))
 
 
 def _number(value: float | None, decimals: int = 1) -> str:

@@ -1,7 +1,7 @@
 """Keep, review or retake, and why.
 
-Shares are of the time outside exercise, when the signals are expected to be good. Neither the
-face's pulse nor a model has a say: how well they do is what the study is there to find out.
+Exercise excuses a spoiled signal, but not a gap in a video or the belt. Neither the face's pulse
+nor a model has a say: how well they do is what the study is there to find out.
 """
 
 from collections import defaultdict
@@ -17,8 +17,10 @@ from m3pd.tools.check.measure import Measurements
 from m3pd.tools.check.quality import Verdict
 from m3pd.tools.check.views import Trouble
 from m3pd.tools.pulse.spans import Span, covered_share
+from m3pd.tools.pulse.trust import GOOD_ENOUGH, QUALITY_OF_NOISE
 
 KEEP, REVIEW, RETAKE = Verdict.KEEP, Verdict.REVIEW, Verdict.RETAKE
+_GRAVEST_FIRST = (RETAKE, REVIEW, KEEP)
 VIDEO_NAMES = {Camera.FRONT: "face video", Camera.BACK: "fingertip video"}
 
 
@@ -40,19 +42,30 @@ class _Limits(NamedTuple):
 
 _LOST = _Limits(0.1, 1 / 3)
 _UNTRUSTED = _Limits(0.2, 0.5)
-_BELT_LOST = _Limits(0.1, 0.5)
+_BELT_LOST = _FACE_LOST = _Limits(0.1, 0.5)
 _DROPPED_FRAMES = _Limits(0.03, 0.25)
 _CUT_SHORT = _Limits(0, 0.2)
 _NO_FINGER_PULSE = _Limits(0.5)
 _TROUBLES = {
     Trouble.FINGER_OFF: (_LOST, "Keep the fingertip flat over the rear lens and its light."),
     Trouble.FINGER_SATURATED: (_LOST, "Cover the lens fully, and press lightly."),
-    Trouble.FACE_LOST: (_Limits(0.1, 0.5), "Hold the phone so that it sees the whole face."),
-    Trouble.FACE_DARK: (_Limits(0.2, 0.9), "Uncover the front lens, or add light."),
+    Trouble.FACE_LOST: (_FACE_LOST, "Hold the phone so that it sees the whole face."),
+    Trouble.FACE_BLACK: (_FACE_LOST, "Uncover the front lens, or add light."),
+    Trouble.FACE_FROZEN: (_Limits(0.1), "Watch the video, and restart the camera."),
+    Trouble.FACE_DARK: (_Limits(0.2, 0.9), "Add light."),
     Trouble.FACE_BRIGHT: (_Limits(0.2), "Turn away from the lamp or the window."),
     Trouble.FACE_TURNED: (_Limits(0.5), "Ask the subject to look at the screen."),
 }
+_NOTHING_SEEN = (
+    Trouble.FINGER_OFF,
+    Trouble.FINGER_SATURATED,
+    Trouble.FACE_LOST,
+    Trouble.FACE_BLACK,
+)
 _WORTH_A_REMARK_S = 0.5
+_MAIN_CAUSE_SHARE = 0.2
+_SHORTEST_REST_S = 5
+_QUALITY_OF_UNEVEN_BEATS = (QUALITY_OF_NOISE + GOOD_ENOUGH) / 2
 _SPOILT_SHARE = 0.1  # of a window: more explains by itself why no pulse was found in it
 _SLOWEST_VIDEO_HZ = 14
 _LARGEST_CLOCK_ERROR_S = 0.05
@@ -63,21 +76,26 @@ def judge(take: Measurements) -> list[Finding]:
     """The gravest first."""
     checks = (_take, _files_and_clocks, _reference, _belt_and_cuff, _videos, _pulses, _events)
     findings = dict.fromkeys(finding for check in checks for finding in check(take))
-    return sorted(findings, key=lambda finding: (RETAKE, REVIEW, KEEP).index(finding.verdict))
+    return sorted(findings, key=lambda finding: _GRAVEST_FIRST.index(finding.verdict))
 
 
-def _rest_s(take: Measurements) -> float:
-    return coverage.seconds_at_rest(take, [Span(take.start_s, take.end_s, "")])
+def _seconds(take: Measurements, excused: Sequence[Span]) -> float:
+    return coverage.seconds_in(take, [Span(take.start_s, take.end_s, "")], excused)
 
 
 def _loss(
-    take: Measurements, spans: Sequence[Span], what: str, limits: _Limits, advice: str = ""
+    take: Measurements,
+    spans: Sequence[Span],
+    excused: Sequence[Span],
+    what: str,
+    limits: _Limits,
+    advice: str = "",
 ) -> Iterator[Finding]:
-    lost_s, rest_s = coverage.seconds_at_rest(take, spans), _rest_s(take)
+    lost_s, due_s = coverage.seconds_in(take, spans, excused), _seconds(take, excused)
     if lost_s >= _WORTH_A_REMARK_S:
-        verdict = limits(lost_s / rest_s)
-        when = " outside exercise" if take.exercise else ""
-        text = f"{what} for {max(lost_s, 1):.0f} of {rest_s:.0f} s{when}."
+        verdict = limits(lost_s / due_s)
+        when = " outside exercise" if excused else ""
+        text = f"{what} for {max(lost_s, 1):.0f} of {due_s:.0f} s{when}."
         yield Finding(verdict, text if verdict is KEEP else f"{text} {advice}".strip())
 
 
@@ -101,6 +119,8 @@ def _take(take: Measurements) -> Iterator[Finding]:
         yield Finding(REVIEW, f"The take was interrupted after {seconds:.0f} s.")
     if not len(take.windows) and (take.signals or take.frame_times_s):
         yield Finding(REVIEW, "The recording is shorter than one window, so no rate was checked.")
+    elif take.exercise and _seconds(take, take.exercise) < _SHORTEST_REST_S:
+        yield Finding(REVIEW, "The take has no rest in which to judge its signals.")
 
 
 def _files_and_clocks(take: Measurements) -> Iterator[Finding]:
@@ -128,11 +148,13 @@ def _reference(take: Measurements) -> Iterator[Finding]:
     if Signal.BVP not in take.signals:
         yield _missing(take, Device.OXIMETER, "pulse from the oximeter")
         return
+    bvp_s = take.signals[Signal.BVP].times_s
+    if take.info is None and (bvp_s[-1] < take.start_s or take.end_s < bvp_s[0]):
+        return  # a clock was wrong: the alignment's error says how to mend the files
     advice = "Check the clip, and keep that hand still and warm."
     spoiled = coverage.spoiled_reference(take)
-    causes = dict.fromkeys(s.reason for s in spoiled if coverage.seconds_at_rest(take, [s]))
-    what = f"No usable pulse from the oximeter ({', '.join(causes)})"
-    by_time = list(_loss(take, spoiled, what, _UNTRUSTED, advice))
+    what = f"No usable pulse from the oximeter ({'; '.join(_main_causes(take, spoiled))})"
+    by_time = list(_loss(take, spoiled, take.exercise, what, _UNTRUSTED, advice))
     yield from by_time
     pulse, at_rest = take.reference.pulse, take.at_rest
     n_windows, n_irregular = at_rest.sum(), (pulse.irregular & at_rest).sum()
@@ -146,12 +168,30 @@ def _reference(take: Measurements) -> Iterator[Finding]:
         yield Finding(KEEP, text)
 
 
+def _by_reason(spans: Sequence[Span]) -> dict[str, list[Span]]:
+    groups = defaultdict(list)
+    for span in spans:
+        groups[span.reason].append(span)
+    return groups
+
+
+def _main_causes(take: Measurements, spans: Sequence[Span]) -> list[str]:
+    """The edges of one loss often pass for another, such as a fade beside a gap."""
+    least_s = _MAIN_CAUSE_SHARE * coverage.seconds_in(take, spans, take.exercise)
+    return [
+        reason
+        for reason, own in _by_reason(spans).items()
+        if coverage.seconds_in(take, own, take.exercise) >= least_s
+    ]
+
+
 def _belt_and_cuff(take: Measurements) -> Iterator[Finding]:
     devices = take.info.devices if take.info else {}
     if Signal.RR in take.signals:
         missing = coverage.missing_samples(take, Signal.RR)
-        yield from _loss(take, missing, "No data from the belt", _BELT_LOST, "Check its cable.")
-        if Device.BELT in devices and _rest_s(take) >= 20 and not len(take.breathing.breaths_s):
+        yield from _loss(take, missing, (), "No data from the belt", _BELT_LOST, "Check its cable.")
+        rest_s = _seconds(take, take.exercise)
+        if Device.BELT in devices and rest_s >= 20 and not len(take.breathing.breaths_s):
             yield Finding(REVIEW, "The belt shows no breathing. Check that it is snug.")
     elif Device.BELT in devices:
         yield _missing(take, Device.BELT, "signal from the belt")
@@ -182,18 +222,30 @@ def _is_from_two_cameras(take: Measurements) -> bool:
 
 def _video(take: Measurements, camera: Camera, name: str) -> Iterator[Finding]:
     times_s, missing = take.frame_times_s[camera], coverage.missing_frames(take, camera)
-    gaps = list(_loss(take, missing, f"No {name}", _LOST, "Check the phone's storage and heat."))
+    gaps = list(
+        _loss(take, missing, (), f"No {name}", _LOST, "Check the phone's storage and heat.")
+    )
     yield from gaps
     if (dropped := coverage.dropped_frames(take, camera)) and all(g.verdict is KEEP for g in gaps):
         due = dropped + len(times_s)
         yield Finding(_DROPPED_FRAMES(dropped / due), f"The {name} lost {dropped} of {due} frames.")
     if len(times_s) > 1 and (rate_hz := 1 / np.median(np.diff(times_s))) < _SLOWEST_VIDEO_HZ:
         yield Finding(REVIEW, f"The {name} has only {rate_hz:.0f} frames a second.")
-    by_reason = defaultdict(list)
-    for span in take.views[camera].troubles:
-        by_reason[Trouble(span.reason)].append(span)
-    for trouble, spans in by_reason.items():
-        yield from _loss(take, spans, trouble.capitalize(), *_TROUBLES[trouble])
+    troubles = take.views[camera].troubles
+    spoiled = [
+        finding
+        for trouble, spans in _by_reason(troubles).items()
+        for finding in _loss(
+            take, spans, take.exercise, trouble.capitalize(), *_TROUBLES[Trouble(trouble)]
+        )
+    ]
+    yield from spoiled
+    unseen = coverage.without_overlap(missing + [s for s in troubles if s.reason in _NOTHING_SEEN])
+    limits = _LOST if camera is Camera.BACK else _FACE_LOST
+    gravest = min((_GRAVEST_FIRST.index(each.verdict) for each in gaps + spoiled), default=0)
+    for total in _loss(take, unseen, take.exercise, f"In all, the {name} is of no use", limits):
+        if _GRAVEST_FIRST.index(total.verdict) < gravest:
+            yield total
 
 
 def _pulses(take: Measurements) -> Iterator[Finding]:
@@ -204,7 +256,9 @@ def _pulses(take: Measurements) -> Iterator[Finding]:
     if (finger := take.own_estimate(Camera.BACK)) is None:
         return
     covered = covered_share(take.views[Camera.BACK].troubles, take.windows) < _SPOILT_SHARE
-    if n := (~finger.rates.ok & ~take.reference.pulse.irregular & covered & at_rest).sum():
+    # An uneven rhythm costs the fingertip its trust, but it still shows beats.
+    uneven = take.reference.pulse.irregular & (finger.rates.quality > _QUALITY_OF_UNEVEN_BEATS)
+    if n := (~finger.rates.ok & ~uneven & covered & at_rest).sum():
         verdict = _NO_FINGER_PULSE(n / at_rest.sum())
         advice = "" if verdict is KEEP else " Warm the finger, press lightly and keep it still."
         text = f"No clear pulse in the fingertip in {n} of {at_rest.sum()} windows.{advice}"

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from m3pd.sync.arrays import Floats
+from m3pd.sync.arrays import Bools, Floats
 from m3pd.tools.cameras.traces import FaceTrace, FingerTrace
 from m3pd.tools.pulse.classical import METHODS
 from m3pd.tools.pulse.estimate import Pulse, wave_rates
@@ -17,7 +17,8 @@ from m3pd.tools.pulse.spans import Span, spans_where
 OWN_METHOD = "m3pd"
 FACE, FINGER, BOTH = "face", "finger", "both"
 
-LARGEST_YAW_DEG = 45
+_LARGEST_YAW_DEG = 45
+_FROZEN_FRAMES, _FROZEN_STEP = 90, 0.002  # noise alone moves a live picture's brightness more
 _DARK_FRAME, _DARK_SKIN, _CLIPPED_SKIN = 25, 35, 250
 
 
@@ -25,6 +26,8 @@ class Trouble(StrEnum):
     FINGER_OFF = "finger off the lens"
     FINGER_SATURATED = "fingertip overexposed"
     FACE_LOST = "face not in the picture"
+    FACE_BLACK = "front camera covered or in the dark"
+    FACE_FROZEN = "face video frozen"
     FACE_DARK = "face too dark"
     FACE_BRIGHT = "face overexposed"
     FACE_TURNED = "face turned away"
@@ -63,10 +66,14 @@ def read_face(times_s: Floats, trace: FaceTrace, windows: Floats) -> View:
     pulse = face_pulse(times_s, trace.region_rgb, windows)
     skin = trace.region_rgb.mean(axis=1)
     lost = ~trace.found
-    dark = (lost & (trace.brightness < _DARK_FRAME)) | (skin.max(axis=1) < _DARK_SKIN)
+    black = lost & (trace.brightness < _DARK_FRAME)
+    dark = skin.max(axis=1) < _DARK_SKIN
     bright = skin[:, 1] > _CLIPPED_SKIN  # green carries the pulse
-    turned = (abs(trace.pose_deg[:, 0]) > LARGEST_YAW_DEG) & ~dark & ~bright
-    troubles = spans_where(times_s, lost & ~dark, Trouble.FACE_LOST)
+    frozen = _frozen(trace) & ~lost & ~dark & ~bright
+    turned = (abs(trace.pose_deg[:, 0]) > _LARGEST_YAW_DEG) & ~dark & ~bright & ~frozen
+    troubles = spans_where(times_s, lost & ~black, Trouble.FACE_LOST)
+    troubles += spans_where(times_s, black, Trouble.FACE_BLACK)
+    troubles += spans_where(times_s, frozen, Trouble.FACE_FROZEN)
     troubles += spans_where(times_s, dark, Trouble.FACE_DARK)
     troubles += spans_where(times_s, bright, Trouble.FACE_BRIGHT)
     troubles += spans_where(times_s, turned, Trouble.FACE_TURNED)
@@ -75,7 +82,12 @@ def read_face(times_s: Floats, trace: FaceTrace, windows: Floats) -> View:
 
 def read_unchecked_face(times_s: Floats, trace: FaceTrace) -> View:
     """Without the face model, a covered lens can still be told."""
-    return View(None, [], spans_where(times_s, trace.brightness < _DARK_FRAME, Trouble.FACE_DARK))
+    return View(None, [], spans_where(times_s, trace.brightness < _DARK_FRAME, Trouble.FACE_BLACK))
+
+
+def _frozen(trace: FaceTrace) -> Bools:
+    runs = np.cumsum(abs(np.diff(trace.brightness, prepend=0)) > _FROZEN_STEP)
+    return np.asarray(np.bincount(runs)[runs] >= _FROZEN_FRAMES)
 
 
 def _estimates(

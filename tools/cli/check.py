@@ -1,7 +1,6 @@
 """`m3pd-check`."""
 
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +8,7 @@ import typer
 
 from m3pd.sync.errors import M3pdError
 from m3pd.tools.cli import options
-from m3pd.tools.cli.shell import DONE, SOME_TAKE_FAILED, run_command
+from m3pd.tools.cli.shell import run_command
 
 if TYPE_CHECKING:
     from m3pd.tools.check.study import Results
@@ -64,10 +63,10 @@ def check(
         scheduler=scheduler,
     )
     if as_json:
-        options.report_and_exit(results, as_json)
-    _print_verdicts(results)
-    failed = any(outcome.status == "failed" for _, outcome in results)
-    raise typer.Exit(SOME_TAKE_FAILED if failed else DONE)
+        options.print_json(results)
+    else:
+        _print_verdicts(results)
+    options.exit_with_status(results)
 
 
 def _print_verdicts(results: "Results") -> None:
@@ -82,10 +81,7 @@ def _print_verdicts(results: "Results") -> None:
             print(f"  {error}", file=sys.stderr)
         if outcome.details:
             print(f"  Report: {take.out.report}")
-    if len(results) > 1:
-        counts = Counter(verdict_of(outcome) for _, outcome in results)
-        tally = ", ".join(f"{n} {verdict}" for verdict, n in sorted(counts.items()))
-        print(f"{len(results)} takes: {tally}.")
+    options.print_tally([verdict_of(outcome) for _, outcome in results])
 
 
 def main() -> None:

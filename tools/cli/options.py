@@ -65,10 +65,13 @@ def print_outcomes(results: "Results") -> None:
             print(f"  warning: {warning}", flush=True)
         for error in outcome.errors:
             print(f"  error: {error}", file=sys.stderr)
-    if len(results) > 1:
-        counts = Counter(outcome.status for _, outcome in results)
-        tally = ", ".join(f"{n} {_in_words(status)}" for status, n in sorted(counts.items()))
-        print(f"{len(results)} takes: {tally}.")
+    print_tally([outcome.status for _, outcome in results])
+
+
+def print_tally(endings: Sequence[str]) -> None:
+    if len(endings) > 1:
+        tally = ", ".join(f"{n} {_in_words(each)}" for each, n in sorted(Counter(endings).items()))
+        print(f"{len(endings)} takes: {tally}.")
 
 
 def exit_with_status(results: "Results") -> NoReturn:

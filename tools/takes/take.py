@@ -94,14 +94,17 @@ class Take:
         """None until the take is aligned."""
         return read_alignment(self.out)
 
-    def labels_by_frame(self) -> FrameLabels:
-        """The content of `frames_labels.csv`, as arrays."""
+    def aligned_frame_times_s(self) -> dict[Camera, Floats]:
         if (alignment := self.alignment()) is None:
             raise M3pdError(f"{self.folder.path} is not aligned yet. Run m3pd-align on it.")
         times_s = {camera: self.frame_times_s(camera) for camera in alignment.cameras}
+        return {camera: times for camera, times in times_s.items() if times is not None}
+
+    def labels_by_frame(self) -> FrameLabels:
+        """The content of `frames_labels.csv`, as arrays."""
         series = {signal: self.signal(signal) for signal in Signal}
         return label_frames(
-            {camera: times for camera, times in times_s.items() if times is not None},
+            self.aligned_frame_times_s(),
             {signal: samples for signal, samples in series.items() if samples},
             self.events(),
             self.phases(),
