@@ -58,7 +58,7 @@ def day(scratch, options):
     if len({account.subject for account in accounts}) != len(accounts):
         problems.append("Two subjects were given one ID.")
     with noting(problems):
-        for name, ran in research(study, scratch, "--set", "size=compact"):
+        for name, ran in research(study, scratch, ("--set", "size=compact")):
             problems += failures(name, ran)
     audit = Audit(rig, options.seconds, KILL_LOSES_S)
     for account in accounts:

@@ -31,8 +31,10 @@ def test_a_take_that_meets_every_kind_of_mishap_and_one_that_is_fine(tmp_path):
         accounts = [day.record(visit) for visit in visits]
         worklist = day.finish()
     assert len(worklist) == 2 and worklist["001 v01 demo"] == "Interrupted"
-    tiny = ("--architecture", "canonicalphys", "--set", "frames=64", "--folds", 1, "--jobs", 1)
-    for name, ran in research(study, tmp_path, *tiny, model="models/model.pt"):
+    tiny = ("--architecture", "canonicalphys", "--set", "frames=64", "--folds", 1)
+    for name, ran in research(
+        study, tmp_path, tiny, model="models/model.pt", options=("--jobs", 1)
+    ):
         assert [take["errors"] for take in ran.takes] == [[], []], name
 
     audit = Audit(rig, SECONDS, KILL_LOSES_ON_A_BUSY_MACHINE_S)

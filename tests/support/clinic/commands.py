@@ -42,8 +42,8 @@ def run(name, *arguments):
     return Ran(takes, time.perf_counter() - began_s, sum(cpu_s.values()), peak_bytes / 1e6)
 
 
-def research(study, scratch, *training, model="models"):
-    """Yield each command's name and outcome. `training` holds options of m3pd-train."""
+def research(study, scratch, training, *, model="models", options=()):
+    """Yield each command's name and outcome. `training` is for m3pd-train, `options` for all."""
     steps = {
         "align": (study,),
         "check": (study,),
@@ -52,4 +52,4 @@ def research(study, scratch, *training, model="models"):
         "evaluate": (study, "--model", scratch / model, "--out", scratch / "evaluation"),
     }
     for name, arguments in steps.items():
-        yield name, run(name, *arguments)
+        yield name, run(name, *arguments, *options)
