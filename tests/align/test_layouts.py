@@ -127,6 +127,14 @@ def test_a_take_aligns_with_whatever_it_has(tmp_path, missing):
     assert alignment.valid_frames == (0 if missing == "BVP.csv" else 60)
 
 
+def test_videos_beside_an_empty_take_folder_are_timed_by_their_own_files(tmp_path):
+    (tmp_path / "001" / "v01").mkdir(parents=True)
+    foreign.write_cameras(tmp_path / "001", frame_times_s(5), "20270115_160000", ["back"])
+    take, alignment = aligned(tmp_path)
+    assert (alignment.errors, alignment.frames, alignment.valid_frames) == ([], 5, 0)
+    assert_times(take, Camera.BACK, frame_times_s(5))
+
+
 def test_no_label_is_made_up_in_a_gap_or_past_the_end(tmp_path):
     folder = foreign.write_paper_take(tmp_path)
     times_s = START_S + np.r_[-1:32, 45:91] / 60 + 0.001

@@ -90,10 +90,11 @@ def test_videos_without_labels_and_closed_folders_are_mentioned(tmp_path, monkey
         return listing(folder)
 
     monkeypatch.setattr(Path, "iterdir", iterdir)
-    found = [(o.status, " ".join([o.summary, *o.errors])) for o in align(tmp_path).values()]
-    assert [status for status, _ in found] == ["done", "skipped", "skipped", "done", "failed"]
+    outcomes = align(tmp_path).values()
+    found = [(o.status, " ".join([o.summary, *o.errors, *o.warnings])) for o in outcomes]
+    assert [status for status, _ in found] == ["done", "skipped", "done", "done", "failed"]
     assert "no labels" in found[1][1]
-    assert f"{foreign.STAMP} fit no take" in found[2][1]
+    assert "BVP.csv" in found[2][1]
     assert "closed: Permission denied" in found[4][1]
 
 

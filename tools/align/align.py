@@ -83,7 +83,7 @@ def refuse_if_not_ready(take: Take) -> None:
     if logged and not take.folder.info.exists():
         raise M3pdError(f"{take.folder.info} is missing. Restore it from a backup.")
     started = {take.folder.raw, take.folder.info}
-    if not logged and set(names.visible(take.folder.path)) <= started:
+    if not (logged or take.camera_folder) and set(names.visible(take.folder.path)) <= started:
         reason = f"{take.folder.path} holds no recording yet."
         raise NotReady(" ".join([reason, *findings.unpaired_videos(take)]))
 

@@ -38,6 +38,8 @@ def pair_by_time(
                 claimed.add(info.camera_folder)
     cameras = [folder for folder in camera_folders if folder.name not in claimed]
     takes = [take for take in takes if cameras and _needs_videos(take)]
+    # An empty folder is a take without labels, unless it would compete with one that has them.
+    takes = [take for take in takes if names.visible(take)] or takes
     if len(takes) == len(cameras) == 1:
         return {takes[0]: cameras[0]}, []
     take_spans = _spans(takes, _take_span)
@@ -62,7 +64,7 @@ def _needs_videos(take: Path) -> bool:
     try:
         folder = TakeFolder(take)
         is_ours = folder.info.exists() or folder.raw.exists()
-        return not is_ours and bool(names.visible(take)) and not names.videos_in(take)
+        return not is_ours and not names.videos_in(take)
     except OSError:
         return False
 
