@@ -27,7 +27,7 @@ from m3pd.tools.models.training import Step, fit
 
 SEED = 0
 # Every example is new, so one epoch is all there is.
-RECIPE = Recipe(epochs=1, batch_size=32, learning_rate=6e-3)
+RECIPE = Recipe(epochs=1, batch_size=32, learning_rate=6e-3, warm_up_share=0.48)
 
 
 def compact(variant: str) -> F3Mamba:
@@ -49,7 +49,7 @@ def scene_pool(path: Path, count: int, heartbeats: Heartbeats) -> list[Scene]:
         return [Scene(*parts) for parts in zip(*pool.values(), strict=True)]
 
 
-def main(data: Path, work: Path, variant: str = "V5", clips: int = 512_000, scenes: int = 600):
+def main(data: Path, work: Path, variant: str = "V5", clips: int = 320_000, scenes: int = 600):
     torch.set_num_threads(1)
     heartbeats = Heartbeats(data)
     examples = Examples(

@@ -115,7 +115,7 @@ def _oximeter_recordings(data: Path) -> Iterator[Recording]:
 
 def _recording(wave: Floats, rate_hz: float, colour: Floats | None = None) -> Recording:
     slope = np.gradient(band_pass(wave, rate_hz, 0.5, 5))
-    slope = slope / typical_peak(slope, 1.6 * rate_hz, reach=3)
+    slope = slope / typical_peak(slope, np.isfinite(slope), 1.6 * rate_hz, reach=3)
     peaks = local_maxima(slope)
     peaks = peaks[slope[peaks] > 0.55]
     upstrokes = refine_maxima(slope, peaks)

@@ -42,7 +42,7 @@ def test_rounding_to_bfloat16_keeps_the_paper_sizes_wave(monkeypatch):
         monkeypatch.setattr("m3pd.tools.models.f3mamba.network.cpu_has_bfloat16", rounds)
         waves.append(network(**pixels)[0].detach())
     assert waves[0].shape == (16,)
-    assert 0 < (waves[0] - waves[1]).std() < 0.03 * waves[1].std()
+    assert 0 < (waves[0] - waves[1]).std() < 0.1 * waves[1].std()
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ class Recipe(Settings):
     epochs: int = Field(ge=1)
     batch_size: int = Field(ge=1)
     learning_rate: float = Field(gt=0)
+    warm_up_share: float = Field(default=0.3, gt=0, lt=1)
 
 
 class PulseNetwork(nn.Module, ABC):

@@ -12,14 +12,16 @@ from m3pd.sync.arrays import Floats
 from m3pd.sync.errors import M3pdError
 from m3pd.tools.cameras.clips import Clip, ClipSpec
 from m3pd.tools.models.extra import require_train_extra
-from m3pd.tools.pulse.estimate import wave_rates
-from m3pd.tools.pulse.filters import standardise
+from m3pd.tools.pulse.estimate import CAMERA_RATE_HZ, wave_rates
+from m3pd.tools.pulse.filters import resample, standardise
 from m3pd.tools.pulse.rates import WindowRates, window_means
+from m3pd.tools.pulse.tracking import track_rate
 
 BUNDLED_MODEL = Path(__file__).with_name("bundled.onnx")
 ONNX_HEADER_KEY = "m3pd"
 LARGEST_FILE_BYTES = 500_000_000
-_LOWEST_TRUSTED_RMS = 0.6
+_LOWEST_TRUSTED_RMS, _LOWEST_COUNTED_RMS = 0.6, 0.75
+_AGREEMENT_BPM = 3.0
 
 Inputs = dict[str, NDArray[np.float32]]
 
@@ -27,8 +29,8 @@ Inputs = dict[str, NDArray[np.float32]]
 class OnnxHeader(BaseModel):
     name: str
     clip_spec: ClipSpec
-    height_is_confidence: bool = False
-    trained_on: list[str] = []
+    height_is_confidence: bool
+    trained_on: list[str]
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,21 @@ class ModelWave:
 
 
 def model_rates(times_s: Floats, wave: Floats, windows: Floats) -> WindowRates:
-    """The rates of a joined wave. A network draws beats even in noise, but then only low ones."""
+    """The rates of a joined wave.
+
+    A network draws beats even where it is guessing, but only low ones. Counting those would gain
+    or lose some, so there the rate is the spectrum's.
+    """
+    counted = wave_rates(times_s, wave, windows)
+    if np.isnan(counted.bpm).all():
+        return counted
+    even = resample(times_s, wave, CAMERA_RATE_HZ)
+    track = track_rate(even.values[:, None], even.rate_hz, even.known)
     heights = np.sqrt(window_means(times_s, wave**2, windows))
-    return wave_rates(times_s, wave, windows).doubting(heights < _LOWEST_TRUSTED_RMS)
+    guessed = (heights < _LOWEST_COUNTED_RMS) & np.isfinite(counted.bpm)
+    bpm = np.where(guessed, 60 * window_means(even.times_s, track.hz, windows), counted.bpm)
+    disagree = abs(bpm - counted.bpm) > _AGREEMENT_BPM
+    return replace(counted, bpm=bpm).doubting(disagree | (heights < _LOWEST_TRUSTED_RMS))
 
 
 def view_pixels(clip: Clip, spec: ClipSpec) -> Inputs | None:

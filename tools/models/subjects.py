@@ -42,7 +42,7 @@ def on_real_subjects(work: Work, takes: Collection[Take]) -> Work:
     """`work`, but skipping rehearsals with the demo rig unless there is nothing else."""
     simulated = set()
     for take in takes:
-        with suppress(M3pdError, OSError):  # an export's file, or one that `work` will report
+        with suppress(M3pdError, OSError):  # `work` will report it
             if (info := take.info) and info.simulated:
                 simulated.add(take)
     return work if len(simulated) == len(takes) else partial(_unless_among, simulated, work)

@@ -29,9 +29,9 @@ from m3pd.tools.models.subjects import (
 from m3pd.tools.models.training import Step, fit
 from m3pd.tools.models.training_clips import (
     CutTake,
+    Exported,
     cut_take,
     find_sources,
-    is_export,
     read_cut_take,
     read_example,
 )
@@ -90,16 +90,17 @@ def train_study(
     plan = _validated(Recipe, {**kind.recipe.model_dump(), **(recipe or {})})
     given = [paths] if isinstance(paths, Path | str) else paths
     takes = list(dict.fromkeys(take for path in given for take in find_sources(Path(path))))
-    if kind is not F3Mamba and any(map(is_export, takes)):
+    exported = any(isinstance(take, Exported) for take in takes)
+    if exported and kind is not F3Mamba:
         raise M3pdError(f"An export holds no head pose. Train {architecture} on the study itself.")
-    if not any(map(is_export, takes)):  # refuse before the long work
+    if not exported:  # refuse before the long work
         split_by_subject((take.subject for take in takes), folds, seed)
 
     def new_network() -> PulseNetwork:
         torch.manual_seed(seed)
         return kind(chosen)
 
-    sources = [digest_all([t.folder.path]) if is_export(t) else export_digest(t) for t in takes]
+    sources = [digest_all([t.file]) if isinstance(t, Exported) else export_digest(t) for t in takes]
     training = Training(
         name=new_network().name,
         settings=chosen.model_dump(mode="json"),

@@ -48,7 +48,9 @@ def fit(
     per_epoch = -(-count // recipe.batch_size)
     total = recipe.epochs * per_epoch
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, total + 1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, recipe.learning_rate, total + 1, pct_start=recipe.warm_up_share
+    )
     if checkpoint and checkpoint.exists():
         if (saved := read_tensors(checkpoint)) is None:
             raise M3pdError(f"{checkpoint} is damaged. Delete it to train this model afresh.")

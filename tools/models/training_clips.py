@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -40,8 +40,19 @@ class CutTake(BaseModel):
     files: list[str] = []
 
 
+@dataclass(frozen=True, kw_only=True)
+class Exported(Take):
+    """A file of an HDF5 export, which stands for its take in a batch."""
+
+    file: Path
+
+    @property
+    def name(self) -> str:
+        return self.file.stem
+
+
 def find_sources(path: Path) -> list[Take]:
-    """The takes of a study, or one `Take` for each file of an HDF5 export."""
+    """The takes of a study, or of an HDF5 export."""
     if path.suffix.lower() == SUFFIX and path.is_file():
         files = [path]
     else:
@@ -50,11 +61,8 @@ def find_sources(path: Path) -> list[Take]:
         except M3pdError:
             if not (files := sorted(path.rglob(f"[!.]*{SUFFIX}"))):
                 raise
-    return [Take(file.absolute().parent.name, TakeFolder(file), TakeFolder(file)) for file in files]
-
-
-def is_export(take: Take) -> bool:
-    return take.folder.path.is_file()
+    folders = {file: TakeFolder(file.parent) for file in map(Path.absolute, files)}
+    return [Exported(at.path.name, at, at, file=file) for file, at in folders.items()]
 
 
 def cut_take(
@@ -64,11 +72,13 @@ def cut_take(
     folder, warnings = folders[take], list[str]()
     if (cut := read_cut_take(folder)) is None:
         spec = replace(network.clip_spec, stride=None)
-        subject = ClipFile(take.folder.path).attributes["subject"] if is_export(take) else None
-        cut = CutTake(subject=subject or take.subject)
         folder.mkdir(parents=True, exist_ok=True)
         phases = _Phases(left_out, warnings)
-        clips = _of_export(take, spec, phases) if subject else _of_take(take, spec, phases, folder)
+        if isinstance(take, Exported):
+            file = ClipFile(take.file)
+            cut, clips = CutTake(subject=file.attributes["subject"]), _of_export(file, spec, phases)
+        else:
+            cut, clips = CutTake(subject=take.subject), _of_take(take, spec, phases, folder)
         for clip, bvp in clips:
             if np.isfinite(bvp).all() and np.ptp(bvp) and (inputs := network.inputs(clip)):
                 cut.sittings.add(sitting(cut.subject, clip.times_s[0]))
@@ -130,9 +140,8 @@ def _of_take(take: Take, spec: ClipSpec, phases: _Phases, scratch: Path) -> _Lab
             yield clip, np.interp(clip.times_s, labels.times_s, bvp)
 
 
-def _of_export(take: Take, spec: ClipSpec, phases: _Phases) -> _Labelled:
+def _of_export(file: ClipFile, spec: ClipSpec, phases: _Phases) -> _Labelled:
     """Its frames are cut anew, which also brings them to the model's size and rate."""
-    file = ClipFile(take.folder.path)
     with h5py.File(file.path) as stored:
         times_s, bvp = (stored[name][:].ravel() for name in ("time", "bvp"))
         unused = phases.unused(json.loads(stored["about/activities"][()]))

@@ -1,0 +1,151 @@
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from m3pd.sync.errors import M3pdError
+from m3pd.sync.layout import Camera
+from m3pd.tools.cameras.scan import image_clips
+from m3pd.tools.models import scoring
+from m3pd.tools.models.scoring import BUNDLED_MODEL, ModelWave, load_scorer, model_rates
+from m3pd.tools.pulse.rates import mean_rates
+from m3pd.tools.synthetic.film import Film
+from m3pd.tools.synthetic.scene import Spoiler
+from m3pd.tools.synthetic.subject import Subject
+from support.face import cached_face_model
+
+BUNDLED_WEIGHTS = Path(__file__).parents[2] / "scripts" / "bundled" / "V5.pt"
+TIMES_S = np.arange(300) / 30
+WINDOW = np.array([[0.0, 10.0]])
+
+
+@pytest.fixture(scope="module")
+def scorer():
+    return load_scorer()
+
+
+def clips_of(scorer, images, face_model=None):
+    return list(image_clips(TIMES_S, images, scorer.clip_spec, face_model))
+
+
+def filmed(film, *cameras):
+    return {camera: [film.frame(camera, t_s) for t_s in TIMES_S] for camera in cameras}
+
+
+def joined(scorer, clips):
+    wave = ModelWave(scorer)
+    for clip in clips:
+        wave.add(clip)
+    return wave.joined()
+
+
+def assert_reads(scorer, clips, subject, within_bpm=2):
+    times_s, wave = joined(scorer, clips)
+    assert times_s == pytest.approx(TIMES_S)
+    assert np.corrcoef(wave, subject.pulse(times_s))[0, 1] > 0.5
+    true_bpm = mean_rates(subject.beat_times_s(0, 10), WINDOW)
+    assert model_rates(times_s, wave, WINDOW).bpm == pytest.approx(true_bpm, abs=within_bpm)
+
+
+@pytest.mark.parametrize(("bpm", "irregular"), [(42, False), (75, False), (90, True), (180, False)])
+def test_the_bundled_model_reads_a_fingertip_alone(scorer, bpm, irregular):
+    subject = Subject(1, rest_bpm=bpm, irregular=irregular)
+    clips = clips_of(scorer, filmed(Film(subject, (16, 16)), Camera.BACK))
+    assert_reads(
+        scorer, clips, subject, within_bpm=7 if irregular else 2
+    )  # a weak beat may be lost
+
+
+def test_it_reads_a_face_alone_or_beside_a_slipping_finger(scorer):
+    subject = Subject(2)
+    film = Film(subject, (64, 80))
+    film.spoil(Spoiler.FINGER_MOVING)
+    film.spoil(Spoiler.FINGER_PRESSED)
+    clips = clips_of(scorer, filmed(film, *Camera), cached_face_model())
+    assert_reads(scorer, clips, subject)
+    assert_reads(scorer, [replace(clip, finger=None) for clip in clips], subject)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_is_not_trusted(scorer, seed):
+    noise = np.random.default_rng(seed).normal((200, 40, 20), 3, (300, 8, 8, 3)).astype(np.uint8)
+    times_s, wave = joined(scorer, clips_of(scorer, {Camera.BACK: noise}))
+    assert not model_rates(times_s, wave, WINDOW).ok.any()
+
+
+def test_low_beats_are_neither_counted_nor_trusted():
+    beats = np.interp(TIMES_S, [0, 3, 6, 10], [0, 3, 7, 11])  # 60 bpm, and one beat more
+    wave = np.sin(2 * np.pi * beats) + 0.25 * np.sin(4 * np.pi * beats)
+    sure, guessed = (model_rates(TIMES_S, height * wave, WINDOW) for height in (1.3, 0.5))
+    assert sure.bpm == pytest.approx(66.7, abs=1)
+    assert guessed.bpm == pytest.approx(60, abs=3)
+    assert not guessed.ok.any()
+
+
+def test_a_frozen_picture_gives_no_rate(scorer):
+    frozen = np.full((300, 8, 8, 3), 120, np.uint8)
+    times_s, wave = joined(scorer, clips_of(scorer, {Camera.BACK: frozen}))
+    assert np.isnan(model_rates(times_s, wave, WINDOW).bpm).all()
+
+
+def test_the_bundled_file_is_small_and_matches_its_pytorch_model(scorer):
+    pytest.importorskip("torch")
+    assert BUNDLED_MODEL.stat().st_size < 2_000_000
+    original = load_scorer(BUNDLED_WEIGHTS)
+    assert (original.name, original.clip_spec) == (scorer.name, scorer.clip_spec)
+    clip = clips_of(scorer, filmed(Film(Subject(), (24, 24)), *Camera))[0]
+    for each in (clip, replace(clip, face=None), replace(clip, finger=None)):
+        assert scorer.wave(each) == pytest.approx(original.wave(each), abs=1e-3)
+
+
+def test_the_bundled_model_loads_without_pytorch():
+    program = (
+        "import sys; sys.modules['torch'] = None\n"
+        "from m3pd.tools.models.scoring import load_scorer; load_scorer()"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_pytorch_file_without_the_extra_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(M3pdError, match=r'needs torch.*"train" extra'):
+        load_scorer(BUNDLED_WEIGHTS)
+
+
+class MakesAFolder:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.mkdir, (self.path,)
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_loading_runs_no_code_from_the_file(tmp_path, zipped):
+    torch = pytest.importorskip("torch")
+    with (tmp_path / "model.pt").open("wb") as file:
+        (torch.save if zipped else pickle.dump)({"m3pd": MakesAFolder(tmp_path / "ran")}, file)
+    with pytest.raises(M3pdError, match="other than plain weights"):
+        load_scorer(tmp_path / "model.pt")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("source", [BUNDLED_MODEL, BUNDLED_WEIGHTS])
+@pytest.mark.parametrize("kept_bytes", [0, 5000])
+def test_a_cut_off_file_is_named(tmp_path, source, kept_bytes):
+    pytest.importorskip("torch")
+    (path := tmp_path / source.name).write_bytes(source.read_bytes()[:kept_bytes])
+    with pytest.raises(M3pdError, match=f"{source.name} cannot be used as a model: it is damaged"):
+        load_scorer(path)
+
+
+def test_a_missing_or_huge_file_is_refused(tmp_path, monkeypatch):
+    with pytest.raises(M3pdError, match="is not a file"):
+        load_scorer(tmp_path)
+    monkeypatch.setattr(scoring, "LARGEST_FILE_BYTES", 1000)
+    with pytest.raises(M3pdError, match="larger than"):
+        load_scorer()
