@@ -124,7 +124,7 @@ def test_hrv_is_that_of_the_true_beats_and_leaves_out_a_gap():
 @pytest.mark.parametrize(
     ("instead", "cuff_times_s", "reason"),
     [
-        (np.nan, [], reference.FINGER_OUT),
+        (np.nan, [], reference.NO_DATA),
         (0.02 * WAVE + 0.3, [45], reference.CUFF),
         (0.02 * WAVE + 0.3, [], reference.FADED),
         (WAVE + coloured_noise((3600,), 0.7), [], reference.MOTION),
@@ -137,13 +137,19 @@ def test_a_spoilt_span_is_named_and_untrusted(instead, cuff_times_s, reason):
     assert span.reason == reason
     assert (span.start_s, span.end_s) == pytest.approx((19.5, 35), abs=3)
     assert not read.rates.ok[2:4].any() and read.rates.ok[[0, 5]].all()
-    assert np.isnan(read.rates.bpm).sum() == (reason == reference.FINGER_OUT)
+    assert np.isnan(read.rates.bpm).sum() == (reason == reference.NO_DATA)
 
 
 def test_a_window_of_noise_takes_its_neighbours_rate_untrusted():
     bvp = np.where(between(20, 40), 3 * coloured_noise((3600,), 1.5), WAVE)
     rates = reference_pulse(TIMES_S, bvp, WINDOWS).rates
     assert rates.bpm[2:4] == pytest.approx(72, abs=4) and not rates.ok[2:4].any()
+
+
+def test_a_pulled_cable_is_blamed_on_neither_the_finger_nor_the_cuff():
+    bvp = np.where(between(20, 25), np.nan, WAVE)
+    read = reference_pulse(TIMES_S, bvp, WINDOWS, cuff_times_s=[45])
+    assert [span.reason for span in read.untrusted] == [reference.NO_DATA]
 
 
 def test_a_flat_line_has_no_rate():

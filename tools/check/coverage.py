@@ -8,9 +8,8 @@ from m3pd.sync.arrays import Floats
 from m3pd.sync.layout import Camera, Signal
 from m3pd.tools.cameras.clips import unbroken_runs
 from m3pd.tools.check.measure import EDGE_S, Measurements
+from m3pd.tools.pulse.reference import NO_DATA
 from m3pd.tools.pulse.spans import Span, covered_share
-
-NO_DATA = "no data"
 
 _STEPS_IN_A_DROP = 1.75
 

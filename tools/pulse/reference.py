@@ -23,6 +23,7 @@ from m3pd.tools.pulse.spans import Span, covered_share, spans_where
 from m3pd.tools.pulse.trust import QUALITY_OF_NOISE
 
 REFERENCE_RATE_HZ = 60.0
+NO_DATA = "no data"
 FINGER_OUT = "finger out of the oximeter"
 MOTION = "the oximeter's hand moved"
 CUFF = "cuff inflating on the oximeter's arm"
@@ -57,13 +58,14 @@ def reference_pulse(
     if too_short(signal):
         return Reference(Pulse.without_data(windows), [])
     width = _FLAT_S * signal.rate_hz
-    flat = widened(running_swing(signal.values, width) == 0, width)
+    flat = widened((running_swing(signal.values, width) == 0) & signal.known, width)
     faded = _faded(signal) & signal.known
     lost = ~signal.known | (flat & ~faded)
     has_data = window_shares(signal.times_s, ~lost, windows) > 0
     pulse = read_pulse(replace(signal, known=signal.known & ~flat & ~faded), windows, has_data)
 
-    untrusted = spans_where(signal.times_s, lost, FINGER_OUT)
+    untrusted = spans_where(signal.times_s, ~signal.known, NO_DATA)
+    untrusted += spans_where(signal.times_s, lost & signal.known, FINGER_OUT)
     for span in spans_where(signal.times_s, faded, FADED):
         measured = any(
             0 < at_s - span.start_s < span.seconds + _CUFF_CYCLE_S for at_s in cuff_times_s
@@ -91,7 +93,7 @@ def _faded(signal: Even) -> Bools:
     width = _SHORTEST_FADE_S * signal.rate_hz
     loudness = running_rms(np.gradient(band_pass(signal.values, signal.rate_hz, 0.5, 3.0)), width)
     usual = typical_peak(loudness, signal.known, width, reach=25)
-    return widened(loudness < _FADED_SHARE * usual, width)
+    return widened((loudness < _FADED_SHARE * usual) & signal.known, width)  # a hole is quiet too
 
 
 def _unsure(pulse: Pulse, times_s: Floats) -> Bools:
