@@ -84,7 +84,7 @@ def offline(scratch, protocol, n_takes):
         if (found := len(path.read_bytes().splitlines()) - 1) != count:
             problems.append(f"{path} has {found} rows of {count}.")
     began_s = time.perf_counter()
-    with RemoteWindow({"study": study, **WAIVED}, protocol.seconds) as window:
+    with RemoteWindow({"study": study, "simulated": True, **WAIVED}, protocol.seconds) as window:
         window.do("await_listed", n_takes)
         print(f"Worklist: {time.perf_counter() - began_s:.1f} s from the window's launch", end="")
         print(f", {window.memory_mb():.0f} MB; {dict(Counter(window.do('worklist').values()))}")
