@@ -321,7 +321,6 @@ class Recorder:
             spo2_percent=vitals.spo2_percent if vitals else None,
             phone=phone.latest if phone else None,
             phone_clock_error_s=phone.clock_error_s if phone else None,
-            time_source=(take.info.time if take else self.time_server.clock()).source,
             take=progress,
             unclaimed_pressures=tuple(self._unclaimed),
         )

@@ -78,7 +78,6 @@ class RecorderState:
     spo2_percent: int | None = None
     phone: PhoneStatus | None = None
     phone_clock_error_s: float | None = None
-    time_source: str = "system"
     take: TakeState | None = None
     unclaimed_pressures: tuple[TimedPressure, ...] = ()
     """Cuff readings that arrived between takes and belong to nobody yet."""

@@ -25,11 +25,12 @@ from m3pd.tools.synthetic.scene import Spoiler
 from m3pd.tools.synthetic.subject import Subject
 from m3pd.tools.synthetic.takes import SMALL_SIZE, START_S, write_take
 from m3pd.tools.takes.find import find_takes
-from support.checked import as_our_own, table
+from support.checked import as_our_own
 from support.face import cached_face_model
 from support.foreign_takes import frame_times_s, snapshot, write_signal, write_video
 from support.handheld import real_face_take
 from support.programs import command
+from support.raw_takes import read_rows
 
 
 @pytest.fixture(autouse=True)
@@ -67,7 +68,7 @@ def test_a_study_gets_verdicts_reports_and_an_index_under_out(study, tmp_path):
     assert "Finger off the lens for 8 of 20 s" in result.stdout
     assert "Face not in the picture for 3 of 20 s" in result.stdout
     assert snapshot(study) == before
-    rows = table(out / "quality.csv")
+    rows = read_rows(out / "quality.csv")
     assert [(row["subject"], row["verdict"]) for row in rows] == [
         ("001", "keep"),
         ("'=2 & #b", "retake"),
@@ -76,12 +77,12 @@ def test_a_study_gets_verdicts_reports_and_an_index_under_out(study, tmp_path):
         "utf-8"
     )
 
-    (window,) = table(TakeFolder(out / "001" / "v01").windows)
+    (window,) = read_rows(TakeFolder(out / "001" / "v01").windows)
     assert tuple(window)[: len(WINDOW_COLUMNS)] == WINDOW_COLUMNS
     beats_s = Subject().beat_times_s(START_S, START_S + 10)
     for name in ("reference", "finger", "face", "fused", "model"):
         assert float(window[f"{name}_hr"]) == pytest.approx(60 / np.diff(beats_s).mean(), abs=3)
-    spoiled = table(TakeFolder(out / "=2 & #b" / "v01").windows)
+    spoiled = read_rows(TakeFolder(out / "=2 & #b" / "v01").windows)
     assert [row["finger_ok"] for row in spoiled] == ["1", "0"]
 
     again = json.loads(run(study, "--out", out, "--jobs", "1", "--json").stdout)["takes"]
@@ -118,7 +119,7 @@ def test_aligning_checking_and_scoring_share_one_decode(study, monkeypatch):
     assert check_take(take) == check_take(take) == read_quality(take.out)
     assert sorted(decoded) == ["back", "front"]
     assert check_take(take, window_s=5, model=None).model is None
-    assert [row["model_hr"] for row in table(take.out.windows)] == ["", ""]
+    assert [row["model_hr"] for row in read_rows(take.out.windows)] == ["", ""]
 
 
 def test_the_report_holds_every_fault_as_text_and_a_face_only_if_asked(study):
@@ -135,7 +136,7 @@ def test_the_report_holds_every_fault_as_text_and_a_face_only_if_asked(study):
     assert all(f"&lt;script&gt;fault {n}" in page for n in (1, 2, 3))
     assert "121/80" in page
     assert not any(text in page for text in ("<script", "<b>sit", "<i>protocol", "<img", "http:"))
-    assert table(take.out.windows)[0]["phase"] == "'=<b>sit"
+    assert read_rows(take.out.windows)[0]["phase"] == "'=<b>sit"
     check_take(take, model=None, show_face=True)
     assert "data:image/jpeg" in take.out.report.read_text("utf-8")
 
@@ -153,7 +154,7 @@ def test_offline_the_download_is_tried_once_and_the_rest_runs(study, monkeypatch
     assert tries.count(True) == 1
     assert outcome.summary == "keep"
     assert "The face was not checked" in take.out.report.read_text("utf-8")
-    (window,) = table(take.out.windows)
+    (window,) = read_rows(take.out.windows)
     assert (window["face_hr"], window["finger_ok"], window["fused_ok"]) == ("", "1", "1")
     assert window["model_hr"]
 
@@ -164,7 +165,7 @@ def test_a_damaged_video_fails_its_take_and_the_rest_is_still_reported(study):
     ((_, outcome),) = check_study(take.folder.path)
     assert (outcome.status, outcome.summary) == ("failed", "review")
     assert "cannot be opened as a video" in outcome.errors[0]
-    (window,) = table(take.out.windows)
+    (window,) = read_rows(take.out.windows)
     assert window["finger_ok"] == "1"
     assert float(window["model_hr"]) == pytest.approx(float(window["finger_hr"]), abs=3)
 
@@ -187,7 +188,7 @@ def test_windows_go_on_after_the_oximeter_drops_out(study):
     (take,) = find_takes(study / "001")
     rewrite_pulse(take, seconds=4.9)
     assert check_take(take, window_s=5, model=None).figures.reference_ok_share <= 0.5
-    _, window = table(take.out.windows)
+    _, window = read_rows(take.out.windows)
     assert (window["reference_hr"], window["finger_ok"]) == ("", "1")
 
 
@@ -224,7 +225,7 @@ def test_a_take_that_cannot_be_checked_loses_its_old_verdict(tmp_path):
     ((_, outcome),) = check_study(tmp_path, model=None)
     assert "take.json is damaged" in outcome.errors[0]
     assert not any(folder.verdict.parent.iterdir())
-    assert table(tmp_path / "quality.csv")[0]["verdict"] == "failed"
+    assert read_rows(tmp_path / "quality.csv")[0]["verdict"] == "failed"
 
 
 @pytest.mark.parametrize("name", ["index.html", "quality.csv"])

@@ -1,6 +1,5 @@
-"""Rendered takes dressed as our recorder's, and what checking them writes."""
+"""Rendered takes dressed as our recorder's."""
 
-import csv
 import shutil
 
 from m3pd.sync.clock import TakeClock
@@ -38,8 +37,3 @@ def as_our_own(folder, phases, events=()):
     ]
     write_csv(folder.events, EVENT_COLUMNS, cells)
     return find_takes(folder.path)[0]
-
-
-def table(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from m3pd.sync.files import replacing, write_text
+from m3pd.sync.files import rename, replacing, write_text
 from m3pd.sync.layout import TakeFolder
 from m3pd.sync.table_reader import LARGEST_TABLE_BYTES
 from m3pd.tools.takes import names
@@ -134,7 +134,7 @@ class TakeWriter:
                 return original
             spare = next(p for n in itertools.count(2) if not (p := original_of(path, n)).exists())
             if foreign_version(self._take, path) == current:
-                original.rename(spare)
+                rename(original, spare)
             else:
                 original = spare
         with replacing(original) as scratch:  # a copy, so that a crash now leaves both

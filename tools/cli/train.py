@@ -107,9 +107,15 @@ class _Display:
     def __enter__(self) -> "_Display":
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         if self._tasks:
             self._bars.stop()
+        if kind is KeyboardInterrupt:
+            print(
+                "Stopped. The same command goes on from here. Until it has finished, the --out "
+                "folder holds clips that show faces; delete the folder if you give up.",
+                file=sys.stderr,
+            )
 
     def cut(self, results: "list[tuple[Take, Outcome]]") -> None:
         self.results = results
@@ -130,7 +136,7 @@ class _Display:
 def _print_models(training: "Training", out: Path) -> None:
     for model in training.models:
         held_out = f"; r = {model.held_out_r} on {', '.join(model.held_out)}"
-        print(f"{out / model.file}: {training.name}, {model.clips} clips", end="")
+        print(f"{out / model.file}: {training.name}; clips: {model.clips}", end="")
         print(held_out if model.held_out else "")
     print(f"Score takes with: m3pd-check --model {out / training.models[-1].file} PATH")
 

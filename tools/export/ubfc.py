@@ -16,8 +16,9 @@ import av
 import numpy as np
 
 from m3pd.sync.arrays import Floats
-from m3pd.sync.files import as_cell_text, from_cell_text, write_csv
+from m3pd.sync.files import as_cell_text, from_cell_text, rename, write_csv
 from m3pd.sync.layout import Camera, Signal
+from m3pd.sync.runs import true_runs
 from m3pd.sync.table_reader import read_rows
 from m3pd.tools.batch import NotReady, Outcome
 from m3pd.tools.cameras.clips import unbroken_runs
@@ -72,7 +73,7 @@ def stage_ubfc(take: Take, out: Path, index: Index, *, force: bool) -> Outcome:
             rates_bpm = _heart_rates_bpm(take, labels)
             for stretch in stretches:
                 _write(partial / str(stretch.start), video, labels, rates_bpm, stretch)
-            partial.rename(staged)
+            rename(partial, staged)
     _remove(out, rows)
     n_frames = sum(stretch.stop - stretch.start for stretch in stretches)
     return Outcome("done", warnings=remarks(alignment, n_frames), details=origin._asdict())
@@ -114,7 +115,7 @@ def publish_ubfc(
     for stretch, folder in moves:
         folder.mkdir(exist_ok=True)
         for file_name in (VIDEO_FILE, TRUTH_FILE):
-            (stretch / file_name).replace(folder / file_name)
+            rename(stretch / file_name, folder / file_name)
     shutil.rmtree(out / _STAGING, ignore_errors=True)
     return published
 
@@ -139,10 +140,9 @@ def _remove(out: Path, rows: list[_Row]) -> None:
 
 def _stretches(labels: FrameLabels) -> list[slice]:
     """The frames of each run that has no gap in the video or in the reference."""
-    edges = np.flatnonzero(np.diff(labels.valid, prepend=False, append=False)).reshape(-1, 2)
     return [
         slice(*(labels.times_s.searchsorted([first_s, last_s]) + np.array([0, 1])).tolist())
-        for start, stop in edges
+        for start, stop in true_runs(labels.valid)
         for first_s, last_s in unbroken_runs(labels.times_s[start:stop])
         if last_s - first_s >= SHORTEST_STRETCH_S
     ]

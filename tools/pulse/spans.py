@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from m3pd.sync.arrays import Bools, Floats
+from m3pd.sync.runs import true_runs
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,7 @@ class Span:
 
 def spans_where(times_s: Floats, mask: Bools, reason: str) -> list[Span]:
     """Each run of true samples, up to the sample that follows it."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    edges_s = times_s[np.minimum(edges, len(times_s) - 1)].reshape(-1, 2)
+    edges_s = times_s[np.minimum(true_runs(mask), len(times_s) - 1)]
     return [Span(start_s, end_s, reason) for start_s, end_s in edges_s.tolist()]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from m3pd.phone_agent.recording_info import CameraInfo
 from m3pd.sync.arrays import Bools, Ints
+from m3pd.sync.runs import true_runs
 from m3pd.tools.recorded.number_tables import UNKNOWN
 
 _MATCH_NS = 2_000_000
@@ -108,8 +109,7 @@ def _count_unlogged(
     start_ns: Ints, logged: Bools, captures_ns: Ints, period_ns: int, began_ns: int
 ) -> None:
     """Give each run of unlogged frames the captures that follow or precede its logged neighbour."""
-    edges = np.flatnonzero(np.diff(logged, prepend=True, append=True))
-    for first, end in edges.reshape(-1, 2).tolist():
+    for first, end in true_runs(~logged).tolist():
         count = end - first
         free_ns = captures_ns
         if first:

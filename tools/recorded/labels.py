@@ -5,6 +5,7 @@ import numpy as np
 from m3pd.sync.arrays import Bools, Ints
 from m3pd.sync.layout import Device, Signal, TakeFolder
 from m3pd.sync.records import Event, EventKind
+from m3pd.sync.runs import true_runs
 from m3pd.sync.sample_times import RATE_TOLERANCE, fit_slot_times, strictly_increasing_us
 from m3pd.tools.recorded.derived import Gap, SensorTiming
 from m3pd.tools.recorded.events import Span
@@ -111,6 +112,6 @@ class SensorLabels:
         return self._spans(times_us, listed, _WHY_INVALID[signal])
 
     def _spans(self, times_us: Ints, listed: Bools, why: str) -> list[Span]:
-        runs = np.flatnonzero(np.diff(listed, prepend=False, append=False)).reshape(-1, 2)
+        runs = true_runs(listed)
         event = Event(EventKind.INVALID, self._device, why)
         return [Span(times_us[first] / 1e6, times_us[end - 1] / 1e6, event) for first, end in runs]
