@@ -39,7 +39,7 @@ def quickly(paths, out, **changes):
 @pytest.fixture(scope="module")
 def trained(finger_study, tmp_path_factory):
     out, before = tmp_path_factory.mktemp("models"), snapshot(finger_study)
-    training = quickly(finger_study, out, folds=3, recipe={"epochs": 12, "learning_rate": 0.01})
+    training = quickly(finger_study, out, folds=3, recipe={"epochs": 25, "learning_rate": 0.01})
     assert snapshot(finger_study) == before
     return out, training
 

@@ -174,7 +174,9 @@ def _measure(
         if isinstance(face, str) and found.face.found.size
         else []
     )
-    return Outcome("done", f"{len(windows)} windows", warnings=warnings, details={"rows": rows})
+    return Outcome(
+        "done", f"windows counted: {len(windows)}", warnings=warnings, details={"rows": rows}
+    )
 
 
 def _pooled(outcomes: Iterable[Outcome]) -> list[Row]:

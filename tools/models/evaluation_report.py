@@ -13,7 +13,7 @@ from m3pd.tools.models.evaluate import Row, StudyErrors
 REPORT_FILE = "evaluation.html"
 TRAINED_ON_NOTE = (
     'Rows marked "trained on" score subjects that the model learned from, so they flatter it. '
-    "Give --model the folder of its folds."
+    "Train with folds, and give --model their folder."
 )
 
 Table = list[list[str]]

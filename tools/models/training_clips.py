@@ -90,7 +90,7 @@ def cut_take(
             f"It has no {network.clip_spec.frames} frames in a row of a view that the model reads, "
             "with a reference pulse, in a phase that is trained on."
         )
-    return Outcome("done", f"{len(cut.files)} clips", warnings=warnings)
+    return Outcome("done", f"clips to learn from: {len(cut.files)}", warnings=warnings)
 
 
 def read_cut_take(folder: Path) -> CutTake | None:
