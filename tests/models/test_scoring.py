@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -140,6 +141,33 @@ def test_a_cut_off_file_is_named(tmp_path, source, kept_bytes):
     pytest.importorskip("torch")
     (path := tmp_path / source.name).write_bytes(source.read_bytes()[:kept_bytes])
     with pytest.raises(M3pdError, match=f"{source.name} cannot be used as a model: it is damaged"):
+        load_scorer(path)
+
+
+def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    model_file = pytest.importorskip("m3pd.tools.models.model_file")
+    path = tmp_path / "packed.pt"
+    with (
+        zipfile.ZipFile(BUNDLED_WEIGHTS) as plain,
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as packed,
+    ):
+        for name in plain.namelist():
+            packed.writestr(name, plain.read(name))
+        packed.writestr("archive/data/padding", bytes(10**7))
+    assert load_scorer(path).name == load_scorer().name
+    monkeypatch.setattr(model_file, "LARGEST_FILE_BYTES", 10**7)
+    with pytest.raises(M3pdError, match="cannot be used as a model"):
+        load_scorer(path)
+
+
+@pytest.mark.parametrize("absurd", [b'"frames":999', b'"stride":-8', b'"fps":9e99'])
+def test_a_file_that_asks_for_absurd_clips_is_refused(tmp_path, absurd):
+    content = BUNDLED_MODEL.read_bytes()
+    at = content.rindex(absurd.partition(b":")[0])
+    (path := tmp_path / "model.onnx").write_bytes(
+        content[:at] + absurd + content[at + len(absurd) :]
+    )
+    with pytest.raises(M3pdError, match="cannot be used as a model"):
         load_scorer(path)
 
 

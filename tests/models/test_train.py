@@ -98,6 +98,31 @@ def test_a_stopped_training_goes_on_to_the_same_weights(finger_study, tmp_path):
         weights("whole", seed=1)
 
 
+def test_folds_never_go_on_with_other_subjects_than_they_began_with(
+    finger_study, tmp_path, monkeypatch
+):
+    def stop(file, step):
+        raise KeyboardInterrupt
+
+    def locked(take, cut_take=train.cut_take, **arguments):
+        if take.subject == "001":
+            raise PermissionError
+        return cut_take(take, **arguments)
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(train, "cut_take", locked)
+        quickly(finger_study, tmp_path, folds=2, on_step=stop)
+    with pytest.raises(M3pdError, match="began on other clips"):
+        quickly(finger_study, tmp_path, folds=2)
+
+
+def test_too_little_memory_is_explained_and_leaves_no_clip(finger_study, tmp_path, monkeypatch):
+    monkeypatch.setattr(train, "fit", lambda *_, **__: torch.empty(2**60, dtype=torch.uint8))
+    with pytest.raises(M3pdError, match="smaller --batch-size"):
+        quickly(finger_study / "001", tmp_path)
+    assert not list(tmp_path.rglob("*.npz"))
+
+
 @pytest.mark.parametrize(("activity", "left_out"), [("exercise", []), ("rest", ["LEGS"])])
 def test_excluded_phases_are_skipped(finger_study, tmp_path, monkeypatch, activity, left_out):
     phase = TakePhase("legs", START_S + 6, START_S + 7, activity)

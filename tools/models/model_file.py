@@ -1,6 +1,7 @@
 """Model files. They hold numbers and plain settings, and loading one runs nothing from it."""
 
 import warnings
+import zipfile
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from m3pd.sync.files import replacing
 from m3pd.tools.models.architecture import PulseNetwork
 from m3pd.tools.models.canonical.network import CanonicalPhys
 from m3pd.tools.models.f3mamba.network import F3Mamba
-from m3pd.tools.models.scoring import Inputs, Scorer, not_a_model
+from m3pd.tools.models.scoring import LARGEST_FILE_BYTES, Inputs, Scorer, not_a_model
 
 ARCHITECTURES: dict[str, type[PulseNetwork]] = {"f3mamba": F3Mamba, "canonicalphys": CanonicalPhys}
 
@@ -55,7 +56,7 @@ def load_model(path: Path) -> Model:
             model = Model(network, frozenset(header.trained_on))
         else:
             model = Model(_foreign_checkpoint(path, content), frozenset())
-    except (ValidationError, KeyError, TypeError, RuntimeError) as error:
+    except (ValidationError, AttributeError, KeyError, TypeError, RuntimeError) as error:
         raise not_a_model(path, "it describes a network that this version lacks") from error
     if not all(values.isfinite().all() for values in model.network.state_dict().values()):
         raise not_a_model(path, "some of its weights are not numbers")
@@ -79,10 +80,19 @@ def read_tensors(path: Path) -> dict[str, Any] | None:
     """None unless the file is a dictionary of tensors and plain values."""
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
+            if _unpacked_bytes(path) > LARGEST_FILE_BYTES:
+                return None
             content = torch.load(file, map_location="cpu", weights_only=True)
         except Exception:  # a damaged file can raise nearly anything
             return None
     return content if isinstance(content, dict) else None
+
+
+def _unpacked_bytes(path: Path) -> int:
+    if not zipfile.is_zipfile(path):  # PyTorch's older format, which is never compressed
+        return path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        return sum(member.file_size for member in archive.infolist())
 
 
 def best_device() -> torch.device:

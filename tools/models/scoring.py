@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from m3pd.sync.arrays import Floats
 from m3pd.sync.errors import M3pdError
@@ -20,6 +20,7 @@ from m3pd.tools.pulse.tracking import track_rate
 BUNDLED_MODEL = Path(__file__).with_name("bundled.onnx")
 ONNX_HEADER_KEY = "m3pd"
 LARGEST_FILE_BYTES = 500_000_000
+_MOST_FRAMES, _LARGEST_SIDE, _HIGHEST_FPS = 600, 256, 240
 _LOWEST_TRUSTED_RMS, _LOWEST_COUNTED_RMS = 0.6, 0.75
 _AGREEMENT_BPM = 3.0
 
@@ -31,6 +32,19 @@ class OnnxHeader(BaseModel):
     clip_spec: ClipSpec
     height_is_confidence: bool
     trained_on: list[str]
+
+    @field_validator("clip_spec")
+    @classmethod
+    def _fits_in_memory(cls, spec: ClipSpec) -> ClipSpec:
+        if not (
+            2 <= spec.frames <= _MOST_FRAMES
+            and spec.sides
+            and all(1 <= side <= _LARGEST_SIDE for side in spec.sides.values())
+            and (spec.fps is None or 1 <= spec.fps <= _HIGHEST_FPS)
+            and (spec.stride is None or spec.stride >= 1)
+        ):
+            raise ValueError("no network reads such clips")
+        return spec
 
 
 @dataclass(frozen=True)

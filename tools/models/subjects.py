@@ -29,7 +29,7 @@ def sittings_of_subject(take: Take) -> frozenset[str]:
     """Of all the takes that lie beside this one."""
     starts_s = []
     for each in find_takes(names.subject_folder(take.folder.path)):
-        with suppress(M3pdError):  # a take that cannot be read was not trained on
+        with suppress(M3pdError, OSError):  # a take that cannot be read was not trained on
             if info := each.info:
                 starts_s.append(info.started)
             elif bvp := each.signal(Signal.BVP):

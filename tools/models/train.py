@@ -60,6 +60,8 @@ class Training(BaseModel):
     recipe: Recipe
     seed: int
     inputs: str
+    clips: str = ""
+    """A digest of which takes gave how many clips. The folds and the order of steps rest on it."""
     models: list[Trained] = []
     finished: bool = False
 
@@ -119,6 +121,13 @@ def train_study(
             on_cut(run_batch(takes, on_real_subjects(work, takes), "Cutting clips", jobs=jobs))
             cuts = {f: cut for f in folders.values() if (cut := read_cut_take(f)) and cut.files}
             held_out = _held_out(cuts, folds, seed)
+            clips = digest_all([], [(folder.name, len(cut.files)) for folder, cut in cuts.items()])
+            if clips != training.clips and (training.models or any(out.glob("*.checkpoint"))):
+                raise M3pdError(
+                    f"The training in {out} began on other clips than can be read now, so its "
+                    "folds would mix. Mend any cause above, or give --out a new folder."
+                )
+            training.clips = clips
             for name, subjects in list(held_out.items())[len(training.models) :]:
                 _write_record(out, training)
                 path = out / f"{name}.pt"
@@ -127,13 +136,13 @@ def train_study(
                 )
                 _write_record(out, training)
                 path.with_suffix(".checkpoint").unlink()
-        except M3pdError:  # the clips show faces, and this command may never be repeated
+        except Exception:  # the clips show faces, and this command may never be repeated
             shutil.rmtree(out / _CLIPS_FOLDER, ignore_errors=True)
             raise
+        shutil.rmtree(out / _CLIPS_FOLDER)
         final = load_model(out / training.models[-1].file)
         if isinstance(final.network, F3Mamba) and final.network.settings.size == "compact":
             export_onnx(final.network, out / f"{ALL_SUBJECTS_MODEL}.onnx", final.trained_on)
-        shutil.rmtree(out / _CLIPS_FOLDER)
         training.finished = True
         _write_record(out, training)
     return training
@@ -160,7 +169,7 @@ def _resumed(out: Path, wanted: Training) -> Training:
     if found and found.inputs == wanted.inputs:
         if all((out / model.file).exists() for model in found.models):
             return found
-        return wanted
+        return wanted.model_copy(update={"clips": found.clips})
     if any(path.suffix in (".pt", ".onnx", ".checkpoint") for path in out.iterdir()):
         raise M3pdError(
             f"{out} holds models from other takes or settings. Give --out a new folder, "
@@ -192,15 +201,26 @@ def _train(
 ) -> Trained:
     used = {folder: cut for folder, cut in cuts.items() if cut.subject not in held_out}
     files = [folder / name for folder, cut in used.items() for name in cut.files]
-    fit(
-        network,
-        lambda index: read_example(files[index]),
-        len(files),
-        training.recipe,
-        seed=training.seed,
-        checkpoint=path.with_suffix(".checkpoint"),
-        report=partial(on_step, path.name),
-    )
+    try:
+        fit(
+            network,
+            lambda index: read_example(files[index]),
+            len(files),
+            training.recipe,
+            seed=training.seed,
+            checkpoint=path.with_suffix(".checkpoint"),
+            report=partial(on_step, path.name),
+        )
+    except (MemoryError, RuntimeError) as error:
+        # On the CPU, PyTorch has no class of its own for this.
+        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and (
+            "DefaultCPUAllocator" not in str(error)
+        ):
+            raise
+        raise M3pdError(
+            f"There is too little memory to train {training.name} on "
+            f"{training.recipe.batch_size} clips at once. Give a smaller --batch-size."
+        ) from error
     save_model(network, path, {each for cut in used.values() for each in cut.sittings})
     run, correlations = network_scorer(network).run, []
     for folder in sorted(cuts.keys() - used.keys()):
