@@ -45,7 +45,8 @@ def record_take(
         terminal.say(f"Recording into {take.path}" + (" (simulated)" * settings.simulated))
         terminal.say(HELP)
         is_saved = _follow_take(recorder, terminal, interrupts)
-        recorder.rig.close(Device.OXIMETER, Device.BELT, Device.CUFF)
+        for sensor in (Device.OXIMETER, Device.BELT, Device.CUFF):  # the phone has its videos yet
+            recorder.rig.links[sensor].close()
         if not is_saved:
             terminal.say(f"The end of the take was not saved. Run m3pd-align on {take.path}.")
             return take, False
@@ -97,10 +98,13 @@ def _follow_take(recorder: Recorder, terminal: Terminal, interrupts: Interrupts)
     """Return whether all of the take reached the disk."""
     keyboard = Keyboard(recorder)
     is_waiting_for_disk = False
-    while (state := recorder.state).take:
-        terminal.draw(state, state.take)
+    while True:
+        state = recorder.state
         while not keyboard.replies.empty():
             terminal.say(keyboard.replies.get())
+        if not state.take:
+            return True
+        terminal.draw(state, state.take)
         is_stuck = state.take.stage is Stage.STOPPING and state.disk.health is Health.FAULT
         if is_stuck and not is_waiting_for_disk:
             is_waiting_for_disk = True
@@ -112,7 +116,6 @@ def _follow_take(recorder: Recorder, terminal: Terminal, interrupts: Interrupts)
                 return False
             recorder.stop()
         time.sleep(_DRAW_EVERY_S)
-    return True
 
 
 def _finish(

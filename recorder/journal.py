@@ -11,6 +11,7 @@ from m3pd.sync.rawlog import Chunk
 from m3pd.sync.records import ClockProbe, Opened, PhoneRecording
 
 _REMEMBERED_NS = 15_000_000_000
+_WARM_UP_NS = 500_000_000
 
 DeviceRecord = Chunk | Opened | ClockProbe | PhoneRecording
 
@@ -42,6 +43,9 @@ class Journal:
     def attach(self, writer: LogWriter, devices: Collection[Device], since_ns: int) -> None:
         """Send `writer` the devices' bytes from `since_ns` on, and every remembered probe."""
         with self._lock:
+            # A connection that had only just opened is kept whole, so its junk is known as such.
+            openings_ns = (at_ns for at_ns, content in self._recent if isinstance(content, Opened))
+            since_ns = min([since_ns, *(at for at in openings_ns if at > since_ns - _WARM_UP_NS)])
             opened = dict(self._opened_before)
             kept = []
             for at_ns, content in self._recent:

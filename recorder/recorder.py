@@ -43,7 +43,7 @@ _TICK_S = 0.1
 _LATE_TICK_NS = 700_000_000
 _CLOCK_STEP_NS = 1_000_000_000
 _PHONE_STOP_NS = 40_000_000_000  # only while it still answers, as when its storage is slow
-_LABELS_OUTLAST_VIDEO_NS = 150_000_000
+_LAST_SAMPLES_NS = 150_000_000  # so that the labels reach past the stop and the last frame
 
 
 class Recorder:
@@ -281,7 +281,7 @@ class Recorder:
             is_late = now_ns - take.stage_since_ns > _PHONE_STOP_NS
             if is_late or not (phone and waits_for_phone) or phone.has_stopped:
                 self._phone_done_ns = self._phone_done_ns or now_ns
-                if not phone or now_ns - self._phone_done_ns > _LABELS_OUTLAST_VIDEO_NS:
+                if now_ns - self._phone_done_ns > _LAST_SAMPLES_NS:
                     self._close_take(take)
 
     def _close_take(self, take: RunningTake) -> None:

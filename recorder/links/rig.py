@@ -35,11 +35,10 @@ class Rig:
         for device in devices:
             self.links[device].open()
 
-    def close(self, *devices: Device) -> None:
-        links = [self.links[device] for device in devices or self.links]
-        for link in links:
+    def close(self) -> None:
+        for link in self.links.values():
             link.close()
-        for link in links:
+        for link in self.links.values():
             link.join(_CLOSE_S)
 
     def phone_in(self, devices: Collection[Device]) -> PhoneLink | None:

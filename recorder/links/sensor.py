@@ -1,11 +1,11 @@
 """Reading the oximeter, the belt or the cuff into the journal."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 
-from m3pd.drivers.connect import connect
+from m3pd.drivers.connect import DeviceError, connect
 from m3pd.drivers.readings import CuffError, CuffReading, Reading
-from m3pd.drivers.wires import WIRES
+from m3pd.drivers.wires import HID, OMRON, WIRES
 from m3pd.recorder.journal import Journal
 from m3pd.recorder.links.link import Link
 from m3pd.recorder.links.signal_watch import SignalWatch
@@ -18,6 +18,7 @@ from m3pd.sync.rawlog import Chunk
 from m3pd.sync.records import Opened
 
 _FIRST_SAMPLE_NS = 1_000_000_000
+_GATHER_NS = 30_000_000
 _RECONNECT_NS = 5_000_000_000
 _CUFF_LINE_NS = 1_500_000_000
 _CUFF_TROUBLE_SHOWN_NS = 30_000_000_000
@@ -72,6 +73,7 @@ class SensorLink(Link):
             wire = WIRES[connection.wire]
             decoder = wire.decoder(True)
             period_s = 1 / wire.sample_rate_hz if wire.sample_rate_hz else 0.0
+            is_packet_per_sample = wire not in (HID, OMRON)
             self._address, self._connected_ns = connection.address, host_ns()
             asked_ns, chunks = self._connected_ns, connection.read()
             # Bytes that came while the device was being identified are older than this moment.
@@ -93,6 +95,12 @@ class SensorLink(Link):
                     self._give_up_if_silent(asked_ns)
                 asked_ns = host_ns()
                 chunks = connection.read()
+                # Handling a sample costs more than stamping it, so small packets are gathered.
+                with suppress(DeviceError):  # the next read raises it again
+                    while is_packet_per_sample and chunks and host_ns() - chunks[0][0] < _GATHER_NS:
+                        if not (more := connection.read()):
+                            break
+                        chunks += more
 
     def _hear_cuff(self, arrival_ns: int, data: bytes, readings: list[Reading]) -> None:
         if data.strip(b" \r\n\x03"):  # shown unless the rest of the line comes in time
