@@ -143,6 +143,9 @@ def test_an_export_trains_without_its_invalid_frames_and_exercise(finger_study, 
     assert [model.clips for model in training.models] == [1, 1, 2]
     with pytest.raises(M3pdError, match="no head pose"):
         quickly(first, tmp_path / "other", architecture="canonicalphys", settings={})
+    with h5py.File(second, "r+") as file:
+        file.attrs["simulated"] = True
+    assert [model.clips for model in quickly(tmp_path / "export", tmp_path / "real").models] == [1]
 
 
 def test_the_command_trains_past_a_damaged_take(finger_study, tmp_path, monkeypatch, capsys):

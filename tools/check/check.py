@@ -128,7 +128,7 @@ def _quality(take: Take, measured: Measurements, settings: CheckSettings) -> Qua
         take=as_text(take.name),
         started=round(measured.start_s, 6) or None,
         protocol=info.protocol.name if info else None,
-        simulated=bool(info and info.simulated),
+        simulated=take.is_simulated,
         window_s=settings.window_s,
         model=next((model.method for model in measured.models), None),
         dropped_frames=sum(coverage.dropped_frames(measured, c) for c in measured.frame_times_s),

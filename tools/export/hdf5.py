@@ -144,7 +144,7 @@ def _describe(file: h5py.File, take: Take, alignment: Alignment, notes: bool) ->
         software=f"m3pd {version('m3pd')}",
         subject=take.subject,
         take=as_text(take.name),
-        simulated=bool(info and info.simulated),
+        simulated=take.is_simulated,
         protocol=info.protocol.name if info else "",
     )
     group = file.create_group("about")

@@ -50,7 +50,7 @@ def export_study(
 
 
 def _unless_simulated(work: Work, take: Take) -> Outcome:
-    if (info := take.info) and info.simulated:
+    if take.is_simulated:
         raise NotReady("It is simulated. Give --include-simulated to export it.")
     return work(take)
 

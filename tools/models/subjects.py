@@ -43,7 +43,7 @@ def on_real_subjects(work: Work, takes: Collection[Take]) -> Work:
     simulated = set()
     for take in takes:
         with suppress(M3pdError, OSError):  # `work` will report it
-            if (info := take.info) and info.simulated:
+            if take.is_simulated:
                 simulated.add(take)
     return work if len(simulated) == len(takes) else partial(_unless_among, simulated, work)
 

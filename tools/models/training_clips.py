@@ -50,6 +50,10 @@ class Exported(Take):
     def name(self) -> str:
         return self.file.stem
 
+    @property
+    def is_simulated(self) -> bool:
+        return bool(ClipFile(self.file).attributes["simulated"])
+
 
 def find_sources(path: Path) -> list[Take]:
     """The takes of a study, or of an HDF5 export."""

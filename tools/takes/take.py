@@ -56,6 +56,10 @@ class Take:
         return read_take_info(self.folder)
 
     @property
+    def is_simulated(self) -> bool:
+        return (info := self.info) is not None and info.simulated
+
+    @property
     def videos(self) -> dict[Camera, Path]:
         if (info := self.info) is None:
             return names.videos_in(self.camera_folder or self.folder.path)
