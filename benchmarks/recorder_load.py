@@ -74,6 +74,6 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=10)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        measure_load(Path(folder), arguments.seconds)
-        measure_kills(Path(folder), arguments.kills)
-        measure_demo(Path(folder))
+        measure_load(Path(folder, "load"), arguments.seconds)
+        measure_kills(Path(folder, "kills"), arguments.kills)
+        measure_demo(Path(folder, "demo"))

@@ -1,13 +1,12 @@
-"""The window: start-up, live plots, a frozen thread, an hour's data and a long worklist.
+"""The window: start-up, live plots, a frozen thread and an hour's data.
 
-    python benchmarks/window.py [--seconds 20] [--hour-in 120] [--takes 600]
+    python benchmarks/window.py [--seconds 20] [--hour-in 120]
 
 It needs a screen (`xvfb-run -s "-screen 0 1366x768x24"` will do) and psutil.
 """
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -153,20 +152,6 @@ def frozen_thread(tech, take):
     )
 
 
-def long_worklist(take, study, n_takes):
-    for number in range(1, n_takes + 1):
-        light = shutil.ignore_patterns("raw", "*.csv", "*.html")
-        shutil.copytree(take.path, study / f"{number:03d}" / "v01", ignore=light)
-    waived = dict.fromkeys(("oximeter", "belt", "phone", "ntp"), "none")
-    began_s = time.perf_counter()
-    with Technician({"study": study, **waived}) as tech:
-        tech.wait(lambda: tech.control("worklist").model().rowCount() == n_takes)
-        listed_s, began_s = time.perf_counter() - began_s, time.perf_counter()
-        tech.desk.set_up()
-        next_ms = 1e3 * (time.perf_counter() - began_s)
-    print(f"{n_takes} takes: listed after {listed_s:.2f} s; Next subject takes {next_ms:.0f} ms")
-
-
 def an_hour(study, seconds):
     faster = {"rate_error": 3600 / seconds - 1}
     with (
@@ -190,7 +175,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=20, help="to watch the plots for")
     parser.add_argument("--hour-in", type=float, default=120, help="seconds for an hour's data")
-    parser.add_argument("--takes", type=int, default=600, help="in the worklist")
     options = parser.parse_args()
     sounds.play = lambda _: True
     with tempfile.TemporaryDirectory() as folder:
@@ -202,7 +186,6 @@ def main():
             take = tech.start()
             live_plots(tech, options.seconds)
             frozen_thread(tech, take)
-        long_worklist(take, scratch / "long", options.takes)
         an_hour(scratch / "hour", options.hour_in)
 
 

@@ -30,11 +30,6 @@ class Status:
 UNUSED = Status(Health.UNUSED, "Not used")
 
 
-def clock_face(seconds: float) -> str:
-    minutes, seconds = divmod(round(seconds), 60)
-    return f"{minutes}:{seconds:02d}"
-
-
 class Stage(StrEnum):
     STARTING = "starting"  # the sensors are being logged; the cameras are locking their exposure
     RECORDING = "recording"

@@ -12,9 +12,9 @@ from rich.text import Text
 
 from m3pd.recorder.pressure import describe_pressure, parse_pressure
 from m3pd.recorder.recorder import Recorder
-from m3pd.recorder.state import Health, RecorderState, TakeState, TimedPressure, clock_face
+from m3pd.recorder.state import Health, RecorderState, TakeState, TimedPressure
 from m3pd.recorder.take import LONGEST_TEXT
-from m3pd.sync.clock import host_ns
+from m3pd.sync.clock import clock_face, host_ns
 from m3pd.sync.errors import M3pdError
 from m3pd.sync.records import Event, EventKind
 

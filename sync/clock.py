@@ -76,3 +76,9 @@ class TakeClock:
 
     def unix_ns(self, at_host_ns: int) -> int:
         return at_host_ns + self.unix_minus_host_ns
+
+
+def clock_face(seconds: float) -> str:
+    """Minutes and seconds."""
+    minutes, rest = divmod(abs(round(seconds)), 60)
+    return f"{'-' if round(seconds) < 0 else ''}{minutes}:{rest:02d}"

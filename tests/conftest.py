@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# Tests share the cores, and seeded training repeats exactly only with a fixed number of threads.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile(
     "seeded",

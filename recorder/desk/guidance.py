@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from m3pd.recorder.desk.desk import Desk, Step
 from m3pd.recorder.finisher import Work
-from m3pd.recorder.state import Health, Status, TakeState, clock_face
+from m3pd.recorder.state import Health, Status, TakeState
+from m3pd.sync.clock import clock_face
 from m3pd.sync.records import EventKind
 
 _NEAR_S = 3600

@@ -7,11 +7,12 @@ import numpy as np
 from markupsafe import Markup
 
 from m3pd.sync.arrays import Floats
+from m3pd.sync.clock import clock_face
 from m3pd.sync.layout import Camera, Signal
 from m3pd.sync.records import EventKind
 from m3pd.tools.check import coverage
 from m3pd.tools.check.measure import Measurements
-from m3pd.tools.check.plots import PAGE_WIDTH, Chart, Range, clock, range_of
+from m3pd.tools.check.plots import PAGE_WIDTH, Chart, Range, range_of
 from m3pd.tools.check.views import Estimate
 from m3pd.tools.pulse.rates import WindowRates
 from m3pd.tools.pulse.spans import Span
@@ -98,7 +99,7 @@ def _spoiled_spans(take: Measurements) -> dict[str, list[tuple[Span, str]]]:
 
 def _mark(chart: Chart, take: Measurements, span: Span, y: Range, style: str) -> None:
     x = span.start_s - take.start_s, span.end_s - take.start_s
-    chart.box(x, y, style, f"{span.reason}, {clock(x[0])} to {clock(x[1])}")
+    chart.box(x, y, style, f"{span.reason}, {clock_face(x[0])} to {clock_face(x[1])}")
 
 
 def streams_chart(take: Measurements) -> Markup:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from m3pd.tools.check.plots import clock
+from m3pd.sync.clock import clock_face
 from m3pd.tools.takes.names import as_text
 
 HERE = Path(__file__).parent
@@ -22,7 +22,7 @@ def render(template: Path, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"num": _number, "percent": _percent, "clock": clock, "date": _date}
+    environment.filters |= {"num": _number, "percent": _percent, "clock": clock_face, "date": _date}
     return as_text(environment.get_template(template.name).render(values))
 
 

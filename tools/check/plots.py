@@ -8,6 +8,7 @@ import numpy as np
 from markupsafe import Markup
 
 from m3pd.sync.arrays import Floats
+from m3pd.sync.clock import clock_face
 from m3pd.tools.pulse.metrics import agreement
 
 PAGE_WIDTH = 1000
@@ -17,12 +18,6 @@ _CLOCK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
 _LETTER_WIDTH = 5.5
 
 Range = tuple[float, float]
-
-
-def clock(seconds: float) -> str:
-    """Minutes and seconds."""
-    minutes, rest = divmod(abs(round(seconds)), 60)
-    return f"{'-' if round(seconds) < 0 else ''}{minutes}:{rest:02d}"
 
 
 def range_of(values: Iterable[Floats], narrowest: float) -> Range:
@@ -49,7 +44,9 @@ class Chart:
         for tick in _ticks(low, high, step or _round_step(least * 0.8)):
             x = float(self._x(tick))
             self._path(f"M{x:.0f} {_TOP}V{self._height - _BOTTOM}", "grid")
-            self._text(x, self._height - 20, clock(tick) if as_clock else f"{tick:g}", "middle")
+            self._text(
+                x, self._height - 20, clock_face(tick) if as_clock else f"{tick:g}", "middle"
+            )
         self._text((self._left + self._width) / 2, self._height - 4, label, "middle")
         return self
 
