@@ -15,8 +15,8 @@ from m3pd.sync.rawlog import Chunk, LogReader
 from m3pd.sync.take_info import read_take_info
 from support.face import cached_face_model
 from support.programs import command
-from support.raw_takes import write_raw_take
-from support.recording import column, events, headless, read_until, rows
+from support.raw_takes import read_rows, write_raw_take
+from support.recording import column, events, headless, read_until
 from support.sensors import framed_bytes
 from support.waiting import wait_until
 
@@ -60,7 +60,7 @@ def test_the_real_hid_capture_belt_values_and_cuff_lines_arrive_exactly(real_dat
         wait_until(lambda: oximeter.replayed and belt.replayed)
         stop_after(run, take, len(hid) + len(belt_bytes))
 
-    waves = rows(captures / "cms50e_hid_live.wave.csv")
+    waves = read_rows(captures / "cms50e_hid_live.wave.csv")
     expected = [float(row["wave"]) for row in waves if row["finger_out"] == "0"]
     assert column(take.signal(Signal.BVP), "bvp") == expected
     vitals = captures / "cms50e_hid_live.vitals.csv"
@@ -69,7 +69,7 @@ def test_the_real_hid_capture_belt_values_and_cuff_lines_arrive_exactly(real_dat
     assert column(take.signal(Signal.RR), "rr") == belt_values
     assert [
         (int(row["systolic"]), int(row["diastolic"]), int(row["pulse"]))
-        for row in rows(take.pressures)
+        for row in read_rows(take.pressures)
     ] == [tuple(line["expected"][key] for key in ("sys", "dia", "pulse")) for line in lines]
 
 
@@ -94,7 +94,9 @@ def test_typed_lines_become_markers_pressures_and_notes(oximeter, tmp_path):
         output = run.communicate(typed)[0]
     take = first_take(tmp_path)
     assert "higher number first" in output
-    assert [(row["systolic"], row["source"]) for row in rows(take.pressures)] == [("120", "typed")]
+    assert [(row["systolic"], row["source"]) for row in read_rows(take.pressures)] == [
+        ("120", "typed")
+    ]
     assert [row["text"] for row in events(take, "marker")] == ["'=cough", "2"]
     assert [row["text"] for row in events(take, "note")] == ["左手"]
 
@@ -157,9 +159,9 @@ def test_the_demo_writes_the_whole_layout_and_keeps_it(tmp_path):
     info = read_take_info(take)
     cameras = CameraFolder(take.path.parent / info.camera_folder)
     assert info.simulated
-    assert all(rows(take.signal(each)) for each in Signal)
+    assert all(read_rows(take.signal(each)) for each in Signal)
     assert all(cameras.video(c).exists() and cameras.meta(c).exists() for c in Camera)
-    assert rows(take.pressures)
+    assert read_rows(take.pressures)
     assert take.report.exists()
     valid = column(take.frame_labels, "valid")
     assert len(valid) >= 290

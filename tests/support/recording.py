@@ -1,6 +1,5 @@
 """Driving the recorder, and reading what it wrote."""
 
-import csv
 import subprocess
 from contextlib import contextmanager
 
@@ -8,6 +7,7 @@ from m3pd.recorder.settings import Settings
 from m3pd.sync.layout import Device
 from m3pd.sync.take_info import Phase, Protocol
 from support.programs import command
+from support.raw_takes import read_rows
 
 WAIVED = dict.fromkeys((*map(str, Device), "ntp"), "none")
 
@@ -49,14 +49,9 @@ def read_until(process, text):
     raise AssertionError(f"{text!r} is not in:\n{''.join(lines)}")
 
 
-def rows(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def column(path, name, kind=float):
-    return [kind(row[name]) for row in rows(path)]
+    return [kind(row[name]) for row in read_rows(path)]
 
 
 def events(take, kind):
-    return [row for row in rows(take.events) if row["kind"] == kind]
+    return [row for row in read_rows(take.events) if row["kind"] == kind]

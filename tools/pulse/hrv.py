@@ -16,7 +16,6 @@ class Hrv:
     sd1_ms: float
     sd2_ms: float
     poincare_area_ms2: float
-    n_intervals: int
 
 
 def hrv(pulse: Pulse, start_s: float = -np.inf, end_s: float = np.inf) -> Hrv | None:
@@ -31,4 +30,4 @@ def hrv(pulse: Pulse, start_s: float = -np.inf, end_s: float = np.inf) -> Hrv | 
     sd1_ms = sdsd_ms / 2**0.5
     sd2_ms = float(np.std(next_ms + this_ms, ddof=1)) / 2**0.5
     sdnn_ms = float(np.std(intervals_ms[used], ddof=1))
-    return Hrv(sdnn_ms, sdsd_ms, sd1_ms, sd2_ms, np.pi * sd1_ms * sd2_ms, int(used.sum()))
+    return Hrv(sdnn_ms, sdsd_ms, sd1_ms, sd2_ms, np.pi * sd1_ms * sd2_ms)

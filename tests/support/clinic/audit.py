@@ -10,7 +10,8 @@ import numpy as np
 from m3pd.sync.layout import PARTICIPANTS_FILE, Camera, CameraFolder
 from m3pd.sync.take_info import read_take_info
 from m3pd.tools.check.quality import Verdict, read_quality
-from support.recording import column, rows
+from support.raw_takes import read_rows
+from support.recording import column
 
 _AROUND_S = 15  # a take's files begin before its start, and end after its stop
 _SAME_FRAME_S = 0.015
@@ -27,7 +28,7 @@ class Audit:
     def add(self, account):
         self._account, self._take = account, account.take
         self._info = read_take_info(account.take)
-        self._events = rows(account.take.events)
+        self._events = read_rows(account.take.events)
         self._start_s = self._host_s(self._event("start", "")["timestamp"])
         for signal in self._rig.sent:
             self._samples(signal)
@@ -92,12 +93,12 @@ class Audit:
     def _entries(self):
         account = self._account
         self._expect(self._info.subject == account.subject, f"filed under {self._info.subject}")
-        people = rows(self._take.path.parents[1] / PARTICIPANTS_FILE)
+        people = read_rows(self._take.path.parents[1] / PARTICIPANTS_FILE)
         ages = [row["age"] for row in people if row["subject"] == account.subject]
         self._expect(ages == [account.visit.age], f"the age is {ages}")
         notes = [event["text"] for event in self._events if event["kind"] == "note"]
         self._expect(notes == [account.visit.note], f"the notes are {notes}")
-        found = rows(self._take.pressures)
+        found = read_rows(self._take.pressures)
         numbers = [tuple(int(row[n]) for n in ("systolic", "diastolic", "pulse")) for row in found]
         times_s, entered = map(list, zip(*account.pressures, strict=True))
         self._expect(numbers == entered, f"the pressures are {numbers}, not {entered}")
